@@ -18,7 +18,7 @@ from tfnmt.evaluation.metrics import corpus_bleu
 # it, and must: the wrong one can be ten times slower.
 _CTRANSLATE2_BACKENDS = [{"environment": {"CT2_USE_MKL": flag}} for flag in ("0", "1")]
 # tfnmt sets this allocator for itself, so the peer has it too.
-_OPENNMT_ENVIRONMENT = {"TF_CPU_ALLOCATOR_USE_BFC": "true"}
+_ALLOCATOR = {"TF_CPU_ALLOCATOR_USE_BFC": "true"}
 
 
 class Contests:
@@ -70,9 +70,15 @@ class Contests:
                 "opennmt_decoder",
                 OPENNMT,
                 exports["opennmt_saved_model"],
-                settings | {"environment": _OPENNMT_ENVIRONMENT},
+                settings,
             ),
         }
+        for side, system in systems.items():
+            threads = [
+                {"environment": _ALLOCATOR | {"TF_NUM_INTRAOP_THREADS": str(count)}}
+                for count in dict.fromkeys([1, cores()])
+            ]
+            systems[side] = self._tuned(system, 256, threads)
         return self._race(systems, self._test_in_parts(4))
 
     def float_agreement(self) -> Message:

@@ -62,6 +62,7 @@ def serving_commands(base: Path) -> tuple[str, str]:
         *("docker", "run", "--rm", "-p", "127.0.0.1:8501:8501"),
         *("-v", f"{base.resolve()}:{_MOUNT}:ro", IMAGE),
         f"--model_config_file={_MOUNT}/{MODEL_CONFIG}",
+        "--tensorflow_intra_op_parallelism=1",
         "--enable_batching",
         f"--batching_parameters_file={_MOUNT}/{BATCHING_CONFIG}",
     ]

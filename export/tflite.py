@@ -53,14 +53,16 @@ def write_tflite(
     model, options = run.load_model(), run.search
 
     def greedy(source_ids: tf.Tensor) -> Hypotheses:
-        return greedy_search(Stepper(model, source_ids, options, shortlist), options)
+        return greedy_search(Stepper(model, source_ids, options, shortlist), options, False)
 
     def usual(source_ids: tf.Tensor) -> Hypotheses:
-        return beam_search(Stepper(model, source_ids, options, shortlist), options, options.beam, 1)
+        return beam_search(
+            Stepper(model, source_ids, options, shortlist), options, options.beam, 1, False
+        )
 
     def general(source_ids: tf.Tensor, beam: tf.Tensor, n_best: tf.Tensor) -> Hypotheses:
         stepper = Stepper(model, source_ids, options, shortlist)
-        return beam_search(stepper, options, beam[0], n_best[0])
+        return beam_search(stepper, options, beam[0], n_best[0], False)
 
     parts = {
         GREEDY: convert(greedy, [_SOURCE_IDS], int8),
@@ -76,7 +78,7 @@ def write_tflite(
         "format_version": FORMAT_VERSION,
         "architecture": type(model).__name__,
         "weights": "int8" if int8 else "float32",
-        "shortlist": None if shortlist is None else shortlist.size,
+        "shortlist": shortlist is not None,
         "source": "source.model",
         "target": target_name,
         "max_source_length": run.max_source_length,

@@ -101,10 +101,8 @@ def test_a_restricted_output_gives_the_same_logits(model):
     memory = model.encode(source_features(tf.constant(SOURCE_IDS)))
     target = target_features(SOURCE_IDS)
     logits = model.decode(target, memory, None).logits.numpy()
-    for pieces in ([[9, 3, 4], [3, 5, 6], [19, 18, 3]], [[7, 3]]):
-        restricted = model.restrict_output(memory, tf.constant(pieces))
-        expected = np.take_along_axis(logits, np.array(pieces)[:, None, None], 3)
-        assert_close(model.decode(target, restricted, None).logits, expected)
+    restricted = memory | model.restricted_output(tf.constant([9, 3, 4]))
+    assert_close(model.decode(target, restricted, None).logits, logits[..., [9, 3, 4]])
 
 
 @pytest.mark.parametrize("beam", [1, 3])

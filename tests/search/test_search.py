@@ -30,8 +30,8 @@ class Chain:
     def encode(self, source):
         return {"ids": source["ids"]}
 
-    def restrict_output(self, memory, pieces):
-        return {**memory, "pieces": pieces}
+    def restricted_output(self, pieces):
+        return {"pieces": pieces}
 
     def initial_state(self, memory, beam, max_length):
         return {"before": tf.fill([tf.shape(memory["ids"])[0], beam, 1], START)}
@@ -40,7 +40,7 @@ class Chain:
         last = target["ids"]
         logits = tf.gather_nd(self.logits, tf.stack([state["before"], last], -1))
         if "pieces" in memory:
-            logits = tf.gather(logits, memory["pieces"], axis=3, batch_dims=1)
+            logits = tf.gather(logits, memory["pieces"], axis=3)
         attention = None if self.attention is None else tf.gather(self.attention, last)
         return Decoded(logits, attention, {"before": last})
 
@@ -143,10 +143,23 @@ def test_each_sentence_has_its_own_length_cap(beam):
 def test_a_shortlist_confines_each_sentence_to_its_own_translations(beam):
     model = chain_of({START: {A: 0.2, B: 0.3, C: 0.5}})
     translations = np.array([[0]] * 4 + [[B], [A], [C]], np.int32)
-    shortlist = build_shortlist(translations, np.arange(SIZE)[::-1], False, size=2)
+    shortlist = build_shortlist(translations, np.arange(SIZE)[::-1], False, common=0)
     source = tf.constant([[A, END], [B, END]])
     found = search(model, SearchOptions(beam), source, shortlist=shortlist)
     assert [hypotheses[0][0] for hypotheses in found] == [[B, END], [A, END]]
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+def test_shedding_finished_sentences_changes_no_result(beam):
+    random = np.random.default_rng(beam)
+    logits = random.normal(0, 2, (SIZE, SIZE, SIZE))
+    logits[..., END] -= 6  # so that the length caps end the sentences, one after another
+    model = Chain(logits, random.dirichlet([0.7] * 6, SIZE).astype(np.float32))
+    source = tf.constant([[A] * n + [END] + [0] * (5 - n) for n in (3, 1, 5, 2, 4)])
+    options = SearchOptions(beam, coverage_penalty=0.2, length_ratio=2.0, length_margin=0)
+    in_rounds = search(model, options, source, in_rounds=True)
+    assert len({len(found[0][0]) for found in in_rounds}) > 2
+    assert in_rounds == search(model, options, source, in_rounds=False)
 
 
 @pytest.mark.parametrize("width", [8000, 2080, 2081, 300])

@@ -68,9 +68,6 @@ class EchoModel(TranslationModel):
         logits = tf.expand_dims(logits, 1) + state["unused"]
         return Decoded(tf.expand_dims(logits, 2), None, state)
 
-    def restrict_output(self, memory, pieces):
-        raise NotImplementedError
-
 
 @dataclasses.dataclass
 class EchoRun:

@@ -22,10 +22,11 @@ def open_translator(arguments: argparse.Namespace) -> "Translator":
     """The translator that the arguments describe."""
     # NumPy's pool of threads would only slow the start: no matrix is multiplied there.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # TensorFlow sizes its pools once, when it starts. Each core takes a batch of its own, which
+    # is faster than sharing every small product among the cores.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     if arguments.threads is not None and arguments.threads > 0:
-        # TensorFlow sizes its own pools once, when it starts.
-        for pool in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"):
-            os.environ.setdefault(pool, str(arguments.threads))
+        os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(arguments.threads))
     from tfnmt.runtime.translator import Translator
 
     return Translator(

@@ -4,7 +4,7 @@ import keras
 import tensorflow as tf
 
 from tfnmt.layers.initializers import Initializer, normal_with
-from tfnmt.layers.shapes import as_rows, reshape, sizes_of
+from tfnmt.layers.shapes import as_rows
 
 
 class Embeddings(keras.Layer):
@@ -48,17 +48,16 @@ class Embeddings(keras.Layer):
         return _rows_of(self.target, ids) * self.scale
 
     def output_rows(self, pieces: tf.Tensor) -> tf.Tensor:
-        """[B, N] to [B, N, width]."""
-        rows = _rows_of(self.output_table, pieces)
-        return reshape(rows, [*sizes_of(pieces), rows.shape[-1]])
+        """[N] to [1, N, width]."""
+        return tf.expand_dims(_rows_of(self.output_table, pieces), 0)
 
     def logits(self, outputs: tf.Tensor, output_rows: tf.Tensor | None = None) -> tf.Tensor:
-        """[B, Q, width] to [B * Q, V], or to [B * Q, N] given `output_rows` [B, N, width]."""
+        """[..., width] to [rows, V], or to [rows, N] given `output_rows`."""
         if output_rows is None:
             return tf.matmul(as_rows(outputs), self.output_table, transpose_b=True)
-        if output_rows.shape[0] == 1:
-            return tf.matmul(as_rows(outputs), as_rows(output_rows), transpose_b=True)
-        return as_rows(tf.matmul(outputs, output_rows, transpose_b=True))
+        # As a batch of one, since LiteRT's fast plain product needs constant weights.
+        product = tf.matmul(tf.expand_dims(as_rows(outputs), 0), output_rows, transpose_b=True)
+        return tf.squeeze(product, 0)
 
 
 def _rows_of(table: keras.Variable, ids: tf.Tensor) -> tf.Tensor:

@@ -173,13 +173,10 @@ class Gnmt(TranslationModel):
         )
         logits = self._logits(sentence_major(top), context, memory, noise)
         return Decoded(
-            reshape(logits, [batch, beam, length, logits.shape[-1]]),
+            reshape(logits, [batch, beam, length, sizes_of(logits)[-1]]),
             reshape(weights, [batch, beam, length, sizes_of(weights)[-1]]),
             None if state is None else next_state,
         )
-
-    def restrict_output(self, memory: Memory, pieces: tf.Tensor) -> Memory:
-        return {**memory, "output_rows": self.embeddings.output_rows(pieces)}
 
     def _climb(
         self,

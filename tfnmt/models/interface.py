@@ -54,7 +54,10 @@ class TranslationModel(keras.Layer, abc.ABC):
     def initial_state(
         self, memory: Memory, beam: int | tf.Tensor, max_length: int | tf.Tensor
     ) -> State:
-        """The state before the first of at most `max_length` steps."""
+        """The state before the first of at most `max_length` steps.
+
+        Padded with zeros at the end of its axes, a state must serve for a longer search.
+        """
 
     @abc.abstractmethod
     def decode(
@@ -66,12 +69,9 @@ class TranslationModel(keras.Layer, abc.ABC):
         at the same position in every row, and each row of `memory` is a single sentence.
         """
 
-    @abc.abstractmethod
-    def restrict_output(self, memory: Memory, pieces: tf.Tensor) -> Memory:
-        """Returns a memory with which `decode` scores only `pieces`, in that order.
-
-        `pieces` is [B, N], or [1, N] for the whole batch.
-        """
+    def restricted_output(self, pieces: tf.Tensor) -> dict[str, tf.Tensor]:
+        """What to add to the memory, for `decode` to score only `pieces` [N], in that order."""
+        return {"output_rows": self.embeddings.output_rows(pieces)}
 
     def named_weights(self) -> dict[str, keras.Variable]:
         """Every weight, under the name that checkpoints store it by."""

@@ -118,17 +118,13 @@ class Transformer(TranslationModel):
                 next_state[f"keys_{index}"], next_state[f"values_{index}"], _ = so_far
         if self.decoder_norm is not None:
             rows = self.decoder_norm(rows)
-        outputs = reshape(rows, [batch, beam * length, self.settings.width])
-        logits = self.embeddings.logits(outputs, memory.get("output_rows"))
+        logits = self.embeddings.logits(rows, memory.get("output_rows"))
         attention = tf.reduce_mean(weights, 1)  # the top layer's, over its heads
         return Decoded(
-            reshape(logits, [batch, beam, length, logits.shape[-1]]),
+            reshape(logits, [batch, beam, length, sizes_of(logits)[-1]]),
             reshape(attention, [batch, beam, length, sizes_of(attention)[-1]]),
             None if state is None else next_state,
         )
-
-    def restrict_output(self, memory: Memory, pieces: tf.Tensor) -> Memory:
-        return {**memory, "output_rows": self.embeddings.output_rows(pieces)}
 
     def _add_positions(self, rows: tf.Tensor, side: Features, noise: Noise | None) -> tf.Tensor:
         rows += position_encoding(tf.reshape(side["positions"], [-1]), self.settings.width)

@@ -45,7 +45,7 @@ class PieceModel(Protocol):
 class PieceEngine:
     """Normalises, tokenises, cuts, searches in small batches and rejoins."""
 
-    default_batch_size = 4
+    default_batch_size = 8
 
     def __init__(self, model: PieceModel) -> None:
         self.default_beam = model.options.beam

@@ -10,9 +10,10 @@ import tensorflow as tf
 
 from tfnmt.layers.shapes import Size, reshape, sizes_of
 from tfnmt.models.interface import State
+from tfnmt.search.loop import Progress, run_search
 from tfnmt.search.options import SearchOptions
-from tfnmt.search.scoring import IMPOSSIBLE, coverage_term, length_normaliser
-from tfnmt.search.stepper import Hypotheses, Step, Stepper
+from tfnmt.search.scoring import IMPOSSIBLE, coverage_term, impossible_where, length_normaliser
+from tfnmt.search.stepper import Hypotheses, Request, Step, Stepper
 from tfnmt.text.special_ids import END, START
 
 
@@ -24,14 +25,6 @@ class _Live(NamedTuple):
     # Hypothesis k's state is state[:, parents[:, k]]. Reordering just before the next step, and
     # not after this one, gives the model a fresh copy that it can write to in place.
     parents: tf.Tensor  # [B, K]
-    state: State
-
-
-class _Loop(NamedTuple):
-    time: tf.Tensor
-    running: tf.Tensor  # [B, 1], 1.0 or 0.0
-    live: _Live
-    finished: Hypotheses
 
 
 class _Candidates(NamedTuple):
@@ -42,27 +35,30 @@ class _Candidates(NamedTuple):
     log_probability: tf.Tensor
 
 
-def beam_search(stepper: Stepper, options: SearchOptions, beam: Size, n_best: Size) -> Hypotheses:
+def beam_search(
+    stepper: Stepper, options: SearchOptions, beam: Size, n_best: Size, in_rounds: bool
+) -> Hypotheses:
     """Returns K = `beam` slots, and searches until the first `n_best` cannot improve.
 
     Pruning would cut an n-best list short, so it applies only when `n_best` is 1.
     """
-    batch = stepper.batch
     times = tf.range(stepper.max_length)
     margin = tf.where(n_best > 1, -IMPOSSIBLE, float(options.prune_margin or -IMPOSSIBLE))
-    beyond_beam = _impossible_where(tf.range(2 * beam) >= beam)
+    beyond_beam = impossible_where(tf.range(2 * beam) >= beam)
     is_last_wanted = tf.cast(tf.equal(tf.range(beam), n_best - 1), tf.float32)
-    longest_normaliser = length_normaliser(stepper.caps, options)
 
-    def advance(loop: _Loop) -> tuple[_Loop]:
-        time, length, live = loop.time, loop.time + 1, loop.live
+    def advance(
+        stepper: Stepper, time: tf.Tensor, progress: Progress, state: State
+    ) -> tuple[Progress, State]:
+        length, (running, finished, live) = time + 1, progress
         beam = sizes_of(live.last)[1]  # as a shape, which TFLite knows before the loop runs
-        state = {name: _pick(value, live.parents) for name, value in live.state.items()}
+        state = {name: pick(value, live.parents) for name, value in state.items()}
         # K of a hypothesis's pieces may live on, and END may be one more.
-        step = stepper.step(time, live.last, state, beam + 1)
-        candidates = _best_candidates(live.log_probability, step, margin, beam)
+        request = Request(time, live.last, live.log_probability, running, beam + 1, margin)
+        step = stepper.step(request, state)
+        candidates = _best_candidates(live.log_probability, step, beam)
         written = tf.cast(tf.equal(times, time), tf.int32) * tf.expand_dims(candidates.pieces, 2)
-        ids = _pick(live.ids, candidates.parents) + written  # [B, 2K, L]
+        ids = pick(live.ids, candidates.parents) + written  # [B, 2K, L]
         ends = tf.equal(candidates.pieces, END) | (length >= stepper.caps)
 
         scores = candidates.log_probability / length_normaliser(length, options)
@@ -70,74 +66,65 @@ def beam_search(stepper: Stepper, options: SearchOptions, beam: Size, n_best: Si
         if options.coverage_penalty and step.attention is not None:
             coverage = live.coverage + step.attention
             term = coverage_term(coverage, stepper.is_source, options)
-            scores += _pick(term, candidates.parents)
+            scores += pick(term, candidates.parents)
         # A sentence that has stopped takes nothing more, so its batch mates cannot change it.
-        scores += _impossible_where(~ends) + beyond_beam + (1 - loop.running) * IMPOSSIBLE
-        scores += _impossible_where(candidates.log_probability < IMPOSSIBLE / 10)
-        finished = _merge(loop.finished, Hypotheses(ids, scores), beam)
+        scores += impossible_where(~ends) + beyond_beam + (1 - running) * IMPOSSIBLE
+        scores += impossible_where(candidates.log_probability < IMPOSSIBLE / 10)
+        finished = best_of(finished, Hypotheses(ids, scores), beam)
 
         log_probability, chosen = tf.math.top_k(
-            candidates.log_probability + _impossible_where(ends), beam
+            candidates.log_probability + impossible_where(ends), beam
         )
-        parents = _pick(candidates.parents, chosen)
+        parents = pick(candidates.parents, chosen)
         live = _Live(
-            _pick(candidates.pieces, chosen),
-            _pick(ids, chosen),
+            pick(candidates.pieces, chosen),
+            pick(ids, chosen),
             log_probability,
-            live.coverage if coverage is None else _pick(coverage, parents),
+            live.coverage if coverage is None else pick(coverage, parents),
             parents,
-            step.state,
         )
         # Log-probabilities only fall and coverage never adds, which bounds what is still to come.
         best_live = tf.reduce_max(log_probability, 1, keepdims=True)
         last_wanted = tf.reduce_sum(finished.scores * is_last_wanted, 1, keepdims=True)
-        can_improve = best_live / longest_normaliser > last_wanted
+        can_improve = best_live / length_normaliser(stepper.caps, options) > last_wanted
         goes_on = can_improve & (best_live > IMPOSSIBLE / 10)
         if options.stop_margin is not None:
             best_score = best_live / length_normaliser(length, options)
             goes_on &= best_score > last_wanted - options.stop_margin
-        return (_Loop(length, loop.running * tf.cast(goes_on, tf.float32), live, finished),)
+        return Progress(running * tf.cast(goes_on, tf.float32), finished, live), step.state
 
+    batch = stepper.batch
     no_ids = tf.zeros([batch, beam, stepper.max_length], tf.int32)
-    zeros = tf.zeros([batch, beam])
-    start = _Loop(
-        tf.constant(0),
+    start = Progress(
         tf.ones([batch, 1]),
+        Hypotheses(no_ids, tf.fill([batch, beam], IMPOSSIBLE)),
         _Live(
             tf.fill([batch, beam], START),
             no_ids,
-            zeros + _impossible_where(tf.range(beam) > 0),  # the K are alike: let one speak
+            # The K are alike: let one speak.
+            stepper.initial_score() + impossible_where(tf.range(beam) > 0),
             tf.zeros([batch, beam, sizes_of(stepper.is_source)[2]]),
             tf.zeros([batch, beam], tf.int32),
-            stepper.initial_state(beam),
         ),
-        Hypotheses(no_ids, zeros + IMPOSSIBLE),
     )
-    (end,) = tf.while_loop(lambda loop: tf.reduce_max(loop.running) > 0, advance, (start,))
-    ids, scores = end.finished
+    ids, scores = stepper.result(run_search(stepper, beam, start, advance, in_rounds))
     pruned = scores < tf.reduce_max(scores, 1, keepdims=True) - margin
-    return Hypotheses(ids, tf.maximum(scores + _impossible_where(pruned), IMPOSSIBLE))
+    return Hypotheses(ids, tf.maximum(scores + impossible_where(pruned), IMPOSSIBLE))
 
 
-def _best_candidates(so_far: tf.Tensor, step: Step, margin: tf.Tensor, beam: Size) -> _Candidates:
-    batch, _, choices = sizes_of(step.pieces)
-    best = tf.reduce_max(step.log_probabilities, 2, keepdims=True)
-    pruned = _impossible_where(step.log_probabilities < best - margin)
-    totals = tf.expand_dims(so_far, 2) + step.log_probabilities + pruned  # [B, K, C]
-    log_probability, places = tf.math.top_k(reshape(totals, [batch, beam * choices]), 2 * beam)
-    pieces = _pick(reshape(step.pieces, [batch, beam * choices]), places)
-    return _Candidates(places // choices, pieces, log_probability)
+def best_of(some: Hypotheses, others: Hypotheses, count: Size) -> Hypotheses:
+    scores, places = tf.math.top_k(tf.concat([some.scores, others.scores], 1), count)
+    return Hypotheses(pick(tf.concat([some.ids, others.ids], 1), places), scores)
 
 
-def _merge(old: Hypotheses, new: Hypotheses, beam: Size) -> Hypotheses:
-    scores, places = tf.math.top_k(tf.concat([old.scores, new.scores], 1), beam)
-    return Hypotheses(_pick(tf.concat([old.ids, new.ids], 1), places), scores)
-
-
-def _pick(values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+def pick(values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
     """From [B, K, ...] and [B, N] to [B, N, ...]."""
     return tf.gather(values, places, batch_dims=1)
 
 
-def _impossible_where(condition: tf.Tensor) -> tf.Tensor:
-    return tf.cast(condition, tf.float32) * IMPOSSIBLE
+def _best_candidates(so_far: tf.Tensor, step: Step, beam: Size) -> _Candidates:
+    batch, _, choices = sizes_of(step.pieces)
+    totals = tf.expand_dims(so_far, 2) + step.log_probabilities  # [B, K, C]
+    log_probability, places = tf.math.top_k(reshape(totals, [batch, beam * choices]), 2 * beam)
+    pieces = pick(reshape(step.pieces, [batch, beam * choices]), places)
+    return _Candidates(places // choices, pieces, log_probability)

@@ -1,66 +1,73 @@
-"""Greedy search: a beam of one needs no reordering and no finished set."""
+"""Hypotheses that each take their step's first piece: no reordering, and no finished set."""
 
 from typing import NamedTuple
 
 import tensorflow as tf
 
+from tfnmt.layers.shapes import Size, reshape, sizes_of
 from tfnmt.models.interface import State
+from tfnmt.search.loop import Progress, run_search
 from tfnmt.search.options import SearchOptions
 from tfnmt.search.scoring import coverage_term, length_normaliser
-from tfnmt.search.stepper import Hypotheses, Stepper
+from tfnmt.search.stepper import Hypotheses, Request, Stepper
 from tfnmt.text.special_ids import END, START
 
 
-class _Loop(NamedTuple):
-    time: tf.Tensor
-    running: tf.Tensor  # [B, 1], 1 or 0
-    last: tf.Tensor  # [B, 1]
-    ids: tf.Tensor  # [B, L]
-    log_probability: tf.Tensor  # [B, 1]
-    coverage: tf.Tensor  # [B, 1, S]
-    state: State
+class _Found(NamedTuple):
+    ids: tf.Tensor  # [B, K, L]
+    log_probability: tf.Tensor  # [B, K]
+    coverage: tf.Tensor  # [B, K, S]
 
 
-def greedy_search(stepper: Stepper, options: SearchOptions) -> Hypotheses:
-    """Takes the likeliest piece until END. Scores are on the beam search's scale."""
+class _Live(NamedTuple):
+    last: tf.Tensor  # [B, K]
+    going: tf.Tensor  # [B, K], 1.0 or 0.0
+
+
+def greedy_search(
+    stepper: Stepper, options: SearchOptions, in_rounds: bool, count: Size = 1
+) -> Hypotheses:
+    """Follows K = `count` hypotheses to END, which differ if the stepper samples.
+
+    Scores are on the beam search's scale.
+    """
     times = tf.range(stepper.max_length)
     uses_coverage = False
 
-    def advance(loop: _Loop) -> tuple[_Loop]:
+    def advance(
+        stepper: Stepper, time: tf.Tensor, progress: Progress, state: State
+    ) -> tuple[Progress, State]:
         nonlocal uses_coverage
-        step = stepper.step(loop.time, loop.last, loop.state, 1)
-        piece = tf.reshape(step.pieces, [-1, 1])
-        running = tf.cast(loop.running, tf.float32)
-        coverage = loop.coverage
+        running, found, (last, going) = progress
+        step = stepper.step(Request(time, last, found.log_probability, running, 1, None), state)
+        piece, chance = (reshape(x, sizes_of(last)) for x in (step.pieces, step.log_probabilities))
+        coverage = found.coverage
         if options.coverage_penalty and step.attention is not None:
             uses_coverage = True
-            coverage += step.attention * tf.expand_dims(running, 2)
-        goes_on = tf.not_equal(piece, END) & (loop.time + 1 < stepper.caps)
-        return (
-            _Loop(
-                loop.time + 1,
-                loop.running * tf.cast(goes_on, tf.int32),
-                piece,
-                loop.ids + tf.cast(tf.equal(times, loop.time), tf.int32) * (piece * loop.running),
-                loop.log_probability + tf.reshape(step.log_probabilities, [-1, 1]) * running,
-                coverage,
-                step.state,
-            ),
+            coverage += step.attention * tf.expand_dims(going, 2)
+        written = tf.expand_dims(piece * tf.cast(going, tf.int32), 2)
+        found = _Found(
+            found.ids + tf.cast(tf.equal(times, time), tf.int32) * written,
+            found.log_probability + chance * going,
+            coverage,
         )
+        going *= tf.cast(tf.not_equal(piece, END) & (time + 1 < stepper.caps), tf.float32)
+        running = tf.reduce_max(going, 1, keepdims=True)
+        return Progress(running, found, _Live(piece, going)), step.state
 
-    column = [stepper.batch, 1]
-    start = _Loop(
-        tf.constant(0),
-        tf.ones(column, tf.int32),
-        tf.fill(column, START),
-        tf.zeros([stepper.batch, stepper.max_length], tf.int32),
-        tf.zeros(column),
-        tf.zeros_like(stepper.is_source),
-        stepper.initial_state(1),
+    shape = [stepper.batch, count]
+    start = Progress(
+        tf.ones([stepper.batch, 1]),
+        _Found(
+            tf.zeros([*shape, stepper.max_length], tf.int32),
+            tf.zeros(shape),
+            tf.zeros([*shape, sizes_of(stepper.is_source)[2]]),
+        ),
+        _Live(tf.fill(shape, START), tf.ones(shape)),
     )
-    (end,) = tf.while_loop(lambda loop: tf.reduce_max(loop.running) > 0, advance, (start,))
-    lengths = tf.reduce_sum(tf.minimum(end.ids, 1), 1, keepdims=True)
+    end = run_search(stepper, count, start, advance, in_rounds)
+    lengths = tf.reduce_sum(tf.minimum(end.ids, 1), 2)
     scores = end.log_probability / length_normaliser(lengths, options)
     if uses_coverage:
         scores += coverage_term(end.coverage, stepper.is_source, options)
-    return Hypotheses(tf.expand_dims(end.ids, 1), scores)
+    return stepper.result(Hypotheses(end.ids, scores))

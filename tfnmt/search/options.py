@@ -25,6 +25,9 @@ class SearchOptions:
     # With None, a run takes the ratio from its training pairs.
     length_ratio: float | None = None
     length_margin: int = 6
+    # Lets the unknown word out, as the source word with the most attention. With None, a run does
+    # so if its target vocabulary has unknown words.
+    copy_unknowns: bool | None = None
 
     @property
     def cap_ratio(self) -> float:

@@ -26,3 +26,7 @@ def length_caps(source_lengths: tf.Tensor, options: SearchOptions) -> tf.Tensor:
         return tf.fill(tf.shape(source_lengths), max(options.length_margin, 1))
     scaled = tf.cast(tf.cast(source_lengths, tf.float32) * options.cap_ratio, tf.int32)
     return tf.maximum(scaled + options.length_margin, 1)
+
+
+def impossible_where(condition: tf.Tensor) -> tf.Tensor:
+    return tf.cast(condition, tf.float32) * IMPOSSIBLE

@@ -6,55 +6,51 @@ import numpy as np
 import tensorflow as tf
 
 from tfnmt.layers.shapes import sizes_of
-from tfnmt.text.special_ids import END, PAD, START, UNKNOWN
+from tfnmt.search.scoring import impossible_where
+from tfnmt.text.special_ids import END, PAD
 
-TRANSLATIONS_PER_PIECE = 24
-DEFAULT_SIZE = 512
-_CERTAIN = 1e6
+TRANSLATIONS_PER_PIECE = 16
+COMMON_PIECES = 256  # more than the choices of the widest beam
 
 
 @dataclass(frozen=True)
 class Shortlist:
-    """The source's pieces vote for their likely translations, and frequency fills the rest."""
+    """A sentence may use the common pieces, and the likely translations of its own."""
 
-    translations: np.ndarray  # [source pieces, n] target ids, likeliest first, PAD-filled
-    prior: np.ndarray  # [V], the votes that a piece has whatever the source
-    size: int
+    translations: np.ndarray  # [source pieces, n] target ids, filled up with END
+    is_common: np.ndarray  # [V]
 
-    def pieces_for(self, source_ids: tf.Tensor) -> tf.Tensor:
-        """[B, S] to [B, size] distinct target ids. A row depends on its own sentence alone."""
+    def pieces_for(self, source_ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The N pieces that any sentence of [B, S] may use, and a bias [B, N] for the logits.
+
+        One product then serves the batch, and the bias still confines each sentence to its own.
+        """
         batch, _ = sizes_of(source_ids)
-        vocabulary_size = len(self.prior)
+        size = len(self.is_common)
         # Half the file size of int32.
-        stored = self.translations.astype(np.int16 if vocabulary_size <= 2**15 else np.int32)
-        voted = tf.cast(tf.gather(stored, source_ids), tf.int32)  # [B, S, n]
-        ranks = np.arange(1, stored.shape[1] + 1, dtype=np.float32)
-        votes = tf.cast(voted > PAD, tf.float32) / ranks
-        places = voted + tf.reshape(tf.range(batch) * vocabulary_size, [-1, 1, 1])
-        totals = tf.scatter_nd(
-            tf.reshape(places, [-1, 1]), tf.reshape(votes, [-1]), [batch * vocabulary_size]
-        )
-        totals = tf.reshape(totals, [-1, vocabulary_size]) + self.prior
-        return tf.math.top_k(totals, self.size).indices
+        stored = self.translations.astype(np.int16 if size <= 2**15 else np.int32)
+        wanted = tf.cast(tf.gather(stored, source_ids), tf.int32)  # [B, S, n]
+        places = tf.reshape(wanted + tf.reshape(tf.range(batch) * size, [-1, 1, 1]), [-1, 1])
+        votes = tf.scatter_nd(places, tf.ones(tf.size(places)), [batch * size])
+        votes = tf.reshape(votes, [-1, size]) + self.is_common.astype(np.float32)
+        pieces = tf.reshape(tf.cast(tf.where(tf.reduce_max(votes, 0) > 0), tf.int32), [-1])
+        return pieces, impossible_where(tf.gather(votes, pieces, axis=1) < 1)
 
 
 def build_shortlist(
     translations: np.ndarray,
     target_counts: np.ndarray,
     shared_vocabulary: bool,
-    size: int = DEFAULT_SIZE,
+    common: int = COMMON_PIECES,
 ) -> Shortlist:
-    """`target_counts` [V] says how often each piece occurs on the target side."""
+    """`translations` is PAD-filled, and `target_counts` [V] counts the target side's pieces."""
     if shared_vocabulary:
         # Names and numbers are copied, whether or not training saw them.
         itself = np.arange(len(translations))[:, None]
         translations = np.concatenate([itself, translations[:, :-1]], axis=1)
-    translations = translations.copy()
-    translations[PAD] = PAD
-    # The most frequent quarter of the list is as sure as a second-ranked translation, since
-    # function words often translate nothing in the source.
-    frequency_rank = np.argsort(np.argsort(-target_counts, kind="stable"))
-    prior = np.minimum(0.5 * (size / 4 / (frequency_rank + 1)) ** 2, 2.0).astype(np.float32)
-    prior[END] = _CERTAIN
-    prior[[PAD, UNKNOWN, START]] = -_CERTAIN
-    return Shortlist(translations, prior, min(size, len(prior)))
+    translations = np.where(translations == PAD, END, translations)
+    translations[PAD] = END
+    # Function words often translate nothing in the source.
+    is_common = np.argsort(np.argsort(-target_counts, kind="stable")) < common
+    is_common[END] = True
+    return Shortlist(translations, is_common)

@@ -15,7 +15,8 @@ def top_k_of_wide_rows(rows: tf.Tensor, count: Size) -> tuple[tf.Tensor, tf.Tens
     vectorised where top-k is not.
     """
     height, width = sizes_of(rows)
-    size = next((s for s in _GROUP_SIZES if width % s == 0 and width // s >= _LEAST_GROUPS), None)
+    sizes = _GROUP_SIZES if isinstance(width, int) else ()
+    size = next((s for s in sizes if width % s == 0 and width // s >= _LEAST_GROUPS), None)
     if size is None:
         return tuple(tf.math.top_k(rows, count))
     groups = tf.reshape(rows, [-1, width // size, size])

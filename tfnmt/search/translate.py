@@ -19,6 +19,7 @@ def translate_ids(
     beam: Size | None = None,
     n_best: Size = 1,
     shortlist: Shortlist | None = None,
+    in_rounds: bool = True,
 ) -> Hypotheses:
     """Translates `source_ids` [B, S], each sentence closed by END and padded with PAD.
 
@@ -29,9 +30,9 @@ def translate_ids(
     if not isinstance(beam, int):
         return tf.cond(
             beam > 1,
-            lambda: beam_search(stepper, options, beam, n_best),
-            lambda: greedy_search(stepper, options),
+            lambda: beam_search(stepper, options, beam, n_best, in_rounds),
+            lambda: greedy_search(stepper, options, in_rounds),
         )
     if beam == 1:
-        return greedy_search(stepper, options)
-    return beam_search(stepper, options, beam, n_best)
+        return greedy_search(stepper, options, in_rounds)
+    return beam_search(stepper, options, beam, n_best, in_rounds)

@@ -119,7 +119,7 @@ def _logits(
     """[B * T, pieces]"""
     memory = model.encode(batch.source, noise)
     if pieces is not None:
-        memory = model.restrict_output(memory, pieces[None])
+        memory |= model.restricted_output(pieces)
     target = {name: feature[:, None] for name, feature in batch.target.items()}  # [B, 1, T]
     logits = model.decode(target, memory, None, noise).logits
     return tf.reshape(logits, [-1, logits.shape[-1]])

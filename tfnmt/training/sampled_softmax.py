@@ -15,7 +15,7 @@ _CERTAIN = 1e30
 
 
 class Candidates(NamedTuple):
-    pieces: tf.Tensor  # [C], for `restrict_output`
+    pieces: tf.Tensor  # [C], for `restricted_output`
     weights: tf.Tensor  # [C], how many pieces each stands for; 1 for a label
     labels: tf.Tensor  # [N], each label's place in `pieces`
 
