@@ -8,7 +8,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,ctranslate2]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,ctranslate2,dask]'
 	touch $@
 
 demo: install
@@ -28,5 +28,5 @@ test-slow: install
 # Moves constraints.txt to the newest versions that pyproject.toml allows.
 pins:
 	$(PYTHON) -m venv --clear build/pins
-	build/pins/bin/python -m pip install --quiet --editable '.[dev,ctranslate2]'
+	build/pins/bin/python -m pip install --quiet --editable '.[dev,ctranslate2,dask]'
 	build/pins/bin/python -m pip freeze --exclude-editable > constraints.txt

@@ -3,40 +3,39 @@
 import itertools
 import logging
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from beam_pipelines import align_passes
-from beam_pipelines.blocks import read_pairs
-from beam_pipelines.workspace import Workspace, open_workspace
-from tfnmt.alignment.links import SOURCE, TARGET, Chunk, key_words
+from beam_pipelines.aligner import Aligner, TokenPair
+from beam_pipelines.file_systems import BeamFiles
+from beam_pipelines.workspace import open_workspace
+from tfnmt.alignment.links import SOURCE, TARGET, key_words
 from tfnmt.alignment.model import Expectation
 from tfnmt.alignment.options import AlignOptions
-from tfnmt.alignment.words import is_unsegmented, split_words, word_type
+from tfnmt.alignment.words import split_words
 from tfnmt.atomic import writing_folder
+from tfnmt.data.alignments import LINKS_FILE
 from tfnmt.data.lexicon import FORMAT_VERSION, KIND, LEXICON_FILE, Entry, write_lexicon
 from tfnmt.data.manifest import check_replaceable, write_manifest
 from tfnmt.data.prepared import PreparedData
 from tfnmt.data.records import read_shard
-from tfnmt.errors import UserError
+from tfnmt.files.corpus_files import CorpusFiles
+from tfnmt.text.scripts import is_unsegmented
 
-MAX_TOKENS = 1000  # a side; the work on a pair grows with the product of its lengths
-CHUNK_LINKS = 500_000
 _SPLIT_SAMPLE_PAIRS = 20_000
 _LEXICON_PROBABILITY = 1e-4  # the least that is listed, in the likelier direction
 _LEXICON_LINKS = 1e-3
 _DEFAULTS = AlignOptions()
 
-TokenPair = tuple[list[str], list[str]]
-
 logger = logging.getLogger(__name__)
 
 
 def align_text(
-    files: tuple[str, str],
+    files: CorpusFiles,
     out: str | os.PathLike[str],
     beam_options: Sequence[str] = (),
     *,
@@ -44,7 +43,7 @@ def align_text(
     encoding: str | None = None,
 ) -> None:
     """Aligns words. Line n of each output file belongs to line n of the input."""
-    pairs = _split(read_pairs(files, encoding), options.split)
+    pairs = _split(files.pairs(encoding, BeamFiles(), Counter()), options.split)
     _align(pairs, out, options, beam_options, None)
 
 
@@ -56,29 +55,13 @@ def align_prepared(
     options: AlignOptions = _DEFAULTS,
 ) -> None:
     """Aligns wordpieces. The lines of the output follow the records, shard by shard."""
-    source, target = (
-        [side.piece(piece_id) for piece_id in range(side.size)]
-        for side in (data.vocabulary.source, data.vocabulary.target)
-    )
+    source, target = data.vocabulary.source.pieces, data.vocabulary.target.pieces
     pairs = (
         ([source[i] for i in record.source_ids], [target[i] for i in record.target_ids])
         for shard in data.shards
-        for record in read_shard(shard)
+        for record in read_shard(shard.path)
     )
     _align(pairs, out, options, beam_options, data)
-
-
-class _Numbering(dict[str, int]):
-    """Token -> id, given at first sight. When `pooled`, tokens of one word type share an id."""
-
-    def __init__(self, pooled: bool) -> None:
-        self._pooled = pooled
-        self.types: dict[str, int] = {}
-
-    def __missing__(self, token: str) -> int:
-        name = word_type(token) if self._pooled else token
-        self[token] = number = self.types.setdefault(name, len(self.types))
-        return number
 
 
 def _align(
@@ -90,21 +73,14 @@ def _align(
 ) -> None:
     check_replaceable(out, KIND, FORMAT_VERSION)
     with open_workspace(Path(out), beam_options) as workspace, writing_folder(out) as folder:
-        numberings = [_Numbering(pooled=data is None) for _ in (SOURCE, TARGET)]
-        chunks = _store_chunks(_recorded(pairs, folder), numberings, workspace)
-        words = [list(numbering.types) for numbering in numberings]
-        if not words[SOURCE]:
-            raise UserError(f"nothing to align: no pair has 1 to {MAX_TOKENS} words on each side")
-        keys = align_passes.find_word_pairs(chunks, workspace)
-        sizes = [len(side) for side in words]
-        model, counts = align_passes.train(chunks, keys, sizes, options.iterations, workspace)
-        write_lexicon(folder / LEXICON_FILE, _entries(keys, counts, words))
+        aligner = Aligner(_recorded(pairs, folder), data is None, options.iterations, workspace)
+        write_lexicon(folder / LEXICON_FILE, _entries(aligner.keys, aligner.counts, aligner.words))
         total = skipped = 0
         with (
-            open(folder / "alignments.txt", "w") as links,
+            open(folder / LINKS_FILE, "w") as links,
             open(folder / "scores.txt", "w") as scores,
         ):
-            for line, score in align_passes.decode(chunks, model, options.method, workspace):
+            for line, score in aligner.decode(options.method):
                 links.write(f"{line}\n")
                 scores.write(f"{score:.4f}\n")
                 total += 1
@@ -119,11 +95,14 @@ def _align(
             pairs=total,
             pairs_skipped=skipped,
             options=asdict(options),
-            tension={"forward": model[TARGET].tension, "reverse": model[SOURCE].tension},
+            tension={
+                "forward": aligner.model[TARGET].tension,
+                "reverse": aligner.model[SOURCE].tension,
+            },
         )
         check_replaceable(out, KIND, FORMAT_VERSION)  # files may have come in the meantime
     note = f"; {skipped:,} blank or over-long pairs have no links" if skipped else ""
-    logger.info("Aligned %s pairs in %s%s.", f"{total - skipped:,}", out, note)
+    logger.info("Aligned %s pairs%s.", f"{total - skipped:,}", note)
 
 
 def _split(pairs: Iterator[tuple[str, str]], split: str) -> Iterator[TokenPair]:
@@ -146,26 +125,6 @@ def _recorded(pairs: Iterable[TokenPair], folder: Path) -> Iterator[TokenPair]:
             source_file.write(" ".join(source) + "\n")
             target_file.write(" ".join(target) + "\n")
             yield source, target
-
-
-def _store_chunks(
-    pairs: Iterable[TokenPair], numberings: list[_Numbering], workspace: Workspace
-) -> list[str]:
-    names: list[str] = []
-    waiting, links = [], 0
-    for source, target in pairs:
-        if not (0 < len(source) <= MAX_TOKENS and 0 < len(target) <= MAX_TOKENS):
-            source = target = []
-        waiting.append(
-            ([numberings[SOURCE][t] for t in source], [numberings[TARGET][t] for t in target])
-        )
-        links += 1 + len(source) * len(target)
-        if links >= CHUNK_LINKS:
-            names.append(workspace.store(f"chunk-{len(names)}", Chunk.of(waiting)))
-            waiting, links = [], 0
-    if waiting:
-        names.append(workspace.store(f"chunk-{len(names)}", Chunk.of(waiting)))
-    return names
 
 
 def _entries(

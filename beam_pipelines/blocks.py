@@ -1,20 +1,15 @@
-"""Reads parallel files into blocks that workers can take one at a time.
+"""Stores a stream of pairs as blocks that workers can take one at a time.
 
 This step is not parallel: only counting from the start says which lines belong together.
 """
 
 import hashlib
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from apache_beam.io.filesystem import CompressionTypes
-from apache_beam.io.filesystems import FileSystems
-
 from beam_pipelines.workspace import Workspace
 from tfnmt.errors import UserError
-from tfnmt.text.lines import read_lines, stream_lines
-from tfnmt.text.parallel import Pair, pair_lines
+from tfnmt.text.parallel import Pair
 
 MAX_PAIRS = 100_000_000
 BLOCK_PAIRS = 50_000
@@ -27,14 +22,6 @@ class Blocks:
     pair_count: int = 0
     character_count: int = 0
     digest: str = ""  # of the text, whatever its encoding, line ends and compression
-
-
-def read_pairs(files: tuple[str, str], encoding: str | None) -> Iterator[Pair]:
-    """The pairs of two files, local or on any of Beam's file systems."""
-    source, target = map(os.fspath, files)
-    if source == target == "-":
-        raise UserError("only one of the two files can be standard input")
-    return pair_lines(_lines(source, encoding), _lines(target, encoding), (source, target))
 
 
 def write_blocks(pairs: Iterable[Pair], workspace: Workspace) -> Blocks:
@@ -61,15 +48,3 @@ def _batched(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
             block, characters = [], 0
     if block:
         yield block
-
-
-def _lines(path: str, encoding: str | None) -> Iterator[str]:
-    if FileSystems.get_scheme(path) is None:
-        yield from read_lines(path, encoding)
-        return
-    try:
-        stream = FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED)
-    except (OSError, ValueError) as error:
-        raise UserError(f"cannot read {path}: {error}") from None
-    with stream:
-        yield from stream_lines(stream, path, encoding)

@@ -18,6 +18,7 @@ from beam_pipelines.regroup import Regroup
 from beam_pipelines.workspace import Workspace
 from tfnmt.data.options import PrepareOptions
 from tfnmt.text.learn_wordpieces import MAX_PIECE_CHARACTERS
+from tfnmt.text.markers import SYNTHETIC_LABEL
 from tfnmt.text.normalize import normalize
 from tfnmt.text.parallel import Pair
 
@@ -44,52 +45,64 @@ class Proportion:
 @dataclass(frozen=True)
 class Buckets:
     count: int
-    dropped: Counter[str]
     proportion: Proportion
 
 
-def shuffle_distinct(blocks: Blocks, options: PrepareOptions, workspace: Workspace) -> Buckets:
-    """Stores the buckets, less the blank, plainly over-long and repeated pairs."""
+def shuffle_distinct(
+    blocks: Blocks, options: PrepareOptions, workspace: Workspace, dropped: Counter[str]
+) -> Buckets:
+    """Stores the buckets, less the blank, plainly over-long and repeated pairs, which it counts."""
     count = math.ceil(
         max(blocks.pair_count / BUCKET_PAIRS, blocks.character_count / _BUCKET_CHARACTERS)
     )
     with workspace.pipeline() as pipeline:
         _ = (
             pipeline
-            | beam.Create(enumerate(blocks.names))
+            | beam.Create(list(enumerate(blocks.names)))
             | beam.Map(_normalize_block, count, options, workspace)
             | Regroup(workspace, "pairs")
             | beam.Map(_store_distinct, workspace)
         )
-    dropped: Counter[str] = Counter()
     for number in range(len(blocks.names)):
-        dropped += workspace.load(f"block-dropped-{number}")
+        dropped.update(workspace.load(f"block-dropped-{number}"))
     duplicates, medians = zip(
         *(workspace.load(f"distinct-facts-{n}") for n in range(count)), strict=True
     )
     dropped["duplicate"] += sum(duplicates)
     # Each bucket is a random sample of the corpus, so their medians all but agree.
     typical_ratio = statistics.median([median for median in medians if median] or [1.0])
-    return Buckets(count, dropped, Proportion(typical_ratio, options.max_ratio))
+    return Buckets(count, Proportion(typical_ratio, options.max_ratio))
 
 
-def hold_out(
-    buckets: Buckets, pair_count: int, options: PrepareOptions, workspace: Workspace
-) -> list[Pair]:
-    """A random dev set, from the `pair_count` pairs that the buckets hold."""
-    wanted = min(options.held_out_pairs, max(1, pair_count // _HELD_OUT_SHARE))
+def hold_out(buckets: Buckets, pair_count: int, most: int, workspace: Workspace) -> list[Pair]:
+    """A random dev set of real pairs, from the `pair_count` that the buckets hold."""
+    wanted = min(most, max(1, pair_count // _HELD_OUT_SHARE))
     dev: list[Pair] = []
     for bucket in range(buckets.count):
         if len(dev) < wanted:
             pairs = workspace.load(f"distinct-{bucket}")
-            dev += [pair for pair in pairs if buckets.proportion.allows(*pair)]
+            real = (pair for pair in pairs if not pair[0].startswith(SYNTHETIC_LABEL))
+            dev += [pair for pair in real if buckets.proportion.allows(*pair)]
     return dev[:wanted]
 
 
-def filter_bucket(
-    bucket: int, proportion: Proportion, held_out: bool, workspace: Workspace
-) -> tuple[list[Pair], Counter[str]]:
-    """The bucket's pairs that are well proportioned and share no sentence with the stored "dev"."""
+def drop_unfit(
+    buckets: Buckets, dev: list[Pair], held_out: bool, workspace: Workspace, dropped: Counter[str]
+) -> list[str]:
+    """Stores the pairs that are well proportioned and share no sentence with `dev`."""
+    workspace.store("dev", dev)
+    with workspace.pipeline() as pipeline:
+        _ = (
+            pipeline
+            | beam.Create(list(range(buckets.count)))
+            | beam.Map(_store_fit, buckets.proportion, held_out, workspace)
+        )
+    for bucket in range(buckets.count):
+        dropped.update(workspace.load(f"dropped-{bucket}"))
+    return [f"kept-{bucket}" for bucket in range(buckets.count)]
+
+
+def _store_fit(bucket: int, proportion: Proportion, held_out: bool, workspace: Workspace) -> None:
     dev = set(workspace.load("dev"))
     sentences = {sentence for pair in dev for sentence in pair}
     kept, dropped = [], Counter[str]()
@@ -100,7 +113,8 @@ def filter_bucket(
             dropped["bad_ratio"] += 1
         else:
             kept.append(pair)
-    return kept, dropped
+    workspace.store(f"kept-{bucket}", kept)
+    workspace.store(f"dropped-{bucket}", dropped)
 
 
 def _normalize_block(

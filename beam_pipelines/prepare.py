@@ -1,47 +1,80 @@
-"""From raw parallel text to a folder of prepared data."""
+"""From raw corpora to a folder of prepared data."""
 
 import contextlib
 import dataclasses
-import hashlib
 import json
 import logging
 import os
-import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import apache_beam as beam
-from apache_beam.io.filesystems import FileSystems
-
-from beam_pipelines.blocks import read_pairs, write_blocks
-from beam_pipelines.clean import Buckets, Proportion, filter_bucket, hold_out, shuffle_distinct
-from beam_pipelines.shards import Shard, write_shards
-from beam_pipelines.vocabulary import CountWords, learn_vocabulary
+from beam_pipelines.blocks import write_blocks
+from beam_pipelines.clean import drop_unfit, hold_out, shuffle_distinct
+from beam_pipelines.file_systems import BeamFiles
+from beam_pipelines.misaligned import drop_misaligned
+from beam_pipelines.prepared_folder import fingerprint_of, write_prepared
+from beam_pipelines.shards import write_shards
+from beam_pipelines.term_ranking import rank_terms
+from beam_pipelines.vocabulary import make_vocabulary
 from beam_pipelines.workspace import Workspace, open_workspace
 from tfnmt.atomic import writing_folder
-from tfnmt.data.manifest import check_replaceable, write_manifest
+from tfnmt.data.dev_set import DevPair
+from tfnmt.data.manifest import check_replaceable
 from tfnmt.data.options import MAX_DEV_PAIRS, PrepareOptions
-from tfnmt.data.prepared import DEV_FILES, FORMAT_VERSION, KIND, REPORT_FILE, PreparedData
+from tfnmt.data.prepared import FORMAT_VERSION, KIND, REPORT_FILE, CorpusFacts, PreparedData
 from tfnmt.errors import UserError
+from tfnmt.files.corpus_files import CorpusFiles
+from tfnmt.text.languages import choose_language, matching
 from tfnmt.text.normalize import normalize
 from tfnmt.text.parallel import Pair
 from tfnmt.text.vocabulary import Vocabulary
 
-REASONS = ("blank", "too_long", "duplicate", "dev_overlap", "bad_ratio", "held_out")
+REASONS = (
+    *("untranslated", "fuzzy", "blank", "too_long", "duplicate"),
+    *("dev_overlap", "bad_ratio", "misaligned", "held_out"),
+)
 
 logger = logging.getLogger(__name__)
 
 
+class _Corpus:
+    """One corpus on its way through the stages."""
+
+    def __init__(
+        self, files: CorpusFiles, options: PrepareOptions, encoding: str | None, space: Workspace
+    ) -> None:
+        self.files, self.workspace, self.dropped = files, space, Counter[str]()
+        self.blocks = write_blocks(_read(files, options, encoding, self.dropped), space)
+        self.read = self.blocks.pair_count + self.dropped.total()
+        if not self.read:
+            raise UserError(
+                f"{' and '.join(files.paths)} hold{'s' * (len(files.paths) == 1)} no text"
+            )
+        self.require_pairs()
+
+    def require_pairs(self) -> None:
+        if self.dropped.total() < self.read:
+            return
+        message = (
+            f"no pair of {self.files.name} is left for training, of {self.read:,} read "
+            f"(dropped: {_listed(self.dropped)})"
+        )
+        if self.dropped["held_out"]:
+            message += "; the corpus is too small to hold out a dev set, so give one with --dev"
+        raise UserError(message)
+
+
 def prepare(
-    train: tuple[str, str],
-    dev: tuple[str, str] | None,
+    train: Sequence[CorpusFiles],
+    dev: Sequence[CorpusFiles],
     out: str | os.PathLike[str],
     options: PrepareOptions,
     *,
     encoding: str | None = None,
     vocabulary: Vocabulary | None = None,
+    terms: tuple[str, ...] = (),
     beam_options: Sequence[str] = (),
 ) -> PreparedData:
     """Cleans `train`, learns a vocabulary unless one is given, and writes shards to `out`.
@@ -50,142 +83,147 @@ def prepare(
     left as it is; other prepared data there is replaced, and anything else refused.
     """
     check_replaceable(out, KIND, FORMAT_VERSION)
-    folder = Path(out)
-    dev_pairs, dev_blank = _read_dev(dev, encoding) if dev else ([], 0)
+    folder, facts = Path(out), _facts(train, vocabulary)
+    languages = [*(vocabulary.languages if vocabulary else ()), *(f.language for f in facts)]
+    known = list(dict.fromkeys(filter(None, languages)))
+    dev_pairs, dev_blank = _read_dev(dev, options, encoding, known)
     with open_workspace(folder, beam_options) as workspace:
-        blocks = write_blocks(read_pairs(train, encoding), workspace)
-        if not blocks.pair_count:
-            raise UserError(f"{train[0]} and {train[1]} hold no text")
-        given = vocabulary.fingerprint if vocabulary else None
-        settings = dataclasses.asdict(options)
-        inputs = _fingerprint(blocks.digest, dev_pairs, dev_blank, settings, given)
+        corpora = [
+            _Corpus(files, options, encoding, workspace.within(f"corpus{number}"))
+            for number, files in enumerate(train)
+        ]
+        settings, given = dataclasses.asdict(options), vocabulary and vocabulary.fingerprint
+        texts = [(c.blocks.digest, c.read, c.files.languages, c.files.weight) for c in corpora]
+        inputs = fingerprint_of(texts, dev_pairs, dev_blank, settings, given, terms)
         with contextlib.suppress(UserError):  # absent or damaged, and so made afresh
             if (earlier := PreparedData.open(folder)).inputs_fingerprint == inputs:
                 logger.info("Reusing %s: the text and the options are unchanged.", folder)
                 return earlier
 
-        logger.info("Preparing %s pairs.", f"{blocks.pair_count:,}")
-        buckets = shuffle_distinct(blocks, options, workspace)
-        dropped = buckets.dropped.copy()
-        if not dev:
-            dev_pairs = hold_out(buckets, blocks.pair_count - dropped.total(), options, workspace)
-        workspace.store("dev", dev_pairs)
-        dropped += _filter_and_count(buckets, not dev, vocabulary is None, options, workspace)
-        _require_pairs(blocks.pair_count, dropped)
+        logger.info("Preparing %s pairs.", f"{sum(corpus.read for corpus in corpora):,}")
+        languages_of_dev = [f.language if len(known) > 1 else None for f in facts]
+        buckets, dev_pairs, ratios = _clean(corpora, dev_pairs, languages_of_dev, options)
+        vocabulary = make_vocabulary(list(buckets), options, vocabulary, known, workspace)
+        if not (terms or vocabulary.terms) and options.dictionary_size:
+            ranked = rank_terms(list(buckets), [], options.dictionary_size, workspace)
+            terms = tuple(sorted(term.key for term in ranked))
+        vocabulary = dataclasses.replace(vocabulary, terms=terms or vocabulary.terms)
+        shards = write_shards(buckets, facts, vocabulary, options, workspace)
+        for shard in shards:
+            corpora[shard.corpus].dropped["too_long"] += shard.too_long
+            corpora[shard.corpus].require_pairs()
 
-        vocabulary = vocabulary or learn_vocabulary(buckets.count, options, workspace)
-        kept = [f"kept-{bucket}" for bucket in range(buckets.count)]
-        shards = write_shards(kept, vocabulary, options.max_length, workspace)
-        dropped["too_long"] += sum(shard.too_long for shard in shards)
-        _require_pairs(blocks.pair_count, dropped)
-
-        report = {
-            "pairs_read": blocks.pair_count,
-            "pairs_kept": sum(shard.pair_count for shard in shards),
-            "dropped": {reason: dropped[reason] for reason in REASONS},
+        report: dict[str, Any] = _counts(corpora) | {
+            "corpora": [
+                {"name": corpus.files.name, **_counts([corpus]), "typical_length_ratio": ratio}
+                for corpus, ratio in zip(corpora, ratios, strict=True)
+            ],
             "dev_pairs": len(dev_pairs),
             "dev_pairs_blank": dev_blank,
-            "typical_length_ratio": round(buckets.proportion.typical_ratio, 3),
             "vocabulary_size": {"source": vocabulary.source.size, "target": vocabulary.target.size},
+            "dictionary_terms": len(vocabulary.terms),
             "options": settings,
         }
         with writing_folder(folder) as staging:
             (staging / REPORT_FILE).write_text(json.dumps(report, indent=2) + "\n")
-            _write_data(staging, shards, vocabulary, dev_pairs, inputs)
+            write_prepared(staging, shards, facts, vocabulary, dev_pairs, options, inputs)
             check_replaceable(out, KIND, FORMAT_VERSION)  # files may have come in the meantime
     logger.info(
-        "Kept %s pairs (dropped: %s), with %s for dev and %s wordpieces, in %s.",
+        "Kept %s pairs (dropped: %s), with %s for dev and %s pieces.",
         f"{report['pairs_kept']:,}",
-        _listed(dropped),
+        _listed(Counter(report["dropped"])),
         f"{len(dev_pairs):,}",
         f"{vocabulary.source.size:,}"
         + ("" if vocabulary.shared else f" + {vocabulary.target.size:,}"),
-        folder,
     )
     return PreparedData.open(folder)
 
 
-def _read_dev(files: tuple[str, str], encoding: str | None) -> tuple[list[Pair], int]:
+def _clean(
+    corpora: list[_Corpus], dev: list[DevPair], languages: list[str | None], options: PrepareOptions
+) -> tuple[dict[str, int], list[DevPair], list[float]]:
+    """The stored lists of kept pairs with their corpora, the dev set, and the length ratios."""
+    shuffled = [shuffle_distinct(c.blocks, options, c.workspace, c.dropped) for c in corpora]
+    holds_out = not dev
+    if holds_out:
+        # Each direction's first corpus gives its share; word lists and the like come later.
+        directions = {corpus.files.languages if languages[0] else None for corpus in corpora}
+        most = max(options.held_out_pairs // len(directions), 1)
+        for corpus, buckets, language in zip(corpora, shuffled, languages, strict=True):
+            direction = corpus.files.languages if language else None
+            count = corpus.read - corpus.dropped.total()
+            if direction in directions and (
+                found := hold_out(buckets, count, most, corpus.workspace)
+            ):
+                dev = dev + [DevPair(*pair, language) for pair in found]
+                directions.remove(direction)
+    kept: dict[str, int] = {}
+    for number, (corpus, buckets) in enumerate(zip(corpora, shuffled, strict=True)):
+        space, pairs = corpus.workspace, [(pair.source, pair.reference) for pair in dev]
+        names = drop_unfit(buckets, pairs, holds_out, space, corpus.dropped)
+        corpus.require_pairs()
+        if options.drop_misaligned:
+            corpus.dropped["misaligned"] = drop_misaligned(names, options.misaligned_caught, space)
+            corpus.require_pairs()
+        kept |= {space.prefix + name: number for name in names}
+    if not dev:
+        raise UserError("there are no real pairs to hold out as a dev set; give one with --dev")
+    return kept, dev, [round(buckets.proportion.typical_ratio, 3) for buckets in shuffled]
+
+
+def _facts(train: Sequence[CorpusFiles], given: Vocabulary | None) -> list[CorpusFacts]:
+    known, facts = list(given.languages if given else ()), []
+    for files in train:
+        language = files.target_language
+        if language and len(same := matching(language, given.languages if given else ())) == 1:
+            (language,) = same
+        if language and language not in known:
+            known.append(language)
+        facts.append(CorpusFacts(files.name, files.weight, language))
+    if len(known) > 1 and not all(corpus.language for corpus in facts):
+        raise UserError(f"a model for {', '.join(known)} needs --languages for every corpus")
+    return facts
+
+
+def _read(
+    files: CorpusFiles, options: PrepareOptions, encoding: str | None, dropped: Counter[str]
+) -> Iterator[Pair]:
+    """Monolingual text goes through the stages as its own translation."""
+    if options.monolingual:
+        return ((line, line) for line in files.lines(encoding, BeamFiles()))
+    return files.pairs(encoding, BeamFiles(), dropped)
+
+
+def _read_dev(
+    dev: Sequence[CorpusFiles], options: PrepareOptions, encoding: str | None, known: list[str]
+) -> tuple[list[DevPair], int]:
     """The normalised pairs, and how many were left out for a blank side."""
-    pairs, blank = [], 0
-    for raw_source, raw_target in read_pairs(files, encoding):
-        source, target = normalize(raw_source), normalize(raw_target)
-        if source.strip() and target.strip():
-            pairs.append((source, target))
-        else:
-            blank += 1
-        if len(pairs) > MAX_DEV_PAIRS:
-            raise UserError(f"{files[0]} has more than the limit of {MAX_DEV_PAIRS:,} dev pairs")
-    if not pairs:
-        raise UserError(f"the dev files {files[0]} and {files[1]} hold no pair of sentences")
-    return pairs, blank
+    pairs: list[DevPair] = []
+    left_out = Counter[str]()
+    for files in dev:
+        if len(known) > 1 and not files.languages:
+            raise UserError(f"a model for {', '.join(known)} needs --languages after each --dev")
+        language = choose_language(files.target_language, known) if len(known) > 1 else None
+        before = len(pairs)
+        for source, target in (
+            map(normalize, p) for p in _read(files, options, encoding, left_out)
+        ):
+            if source.strip() and target.strip():
+                pairs.append(DevPair(source, target, language))
+            else:
+                left_out["blank"] += 1
+            if len(pairs) > MAX_DEV_PAIRS:
+                raise UserError(f"{files.name}: more than the limit of {MAX_DEV_PAIRS:,} dev pairs")
+        if len(pairs) == before:
+            raise UserError(f"the dev set {' and '.join(files.paths)} holds no pair of sentences")
+    return pairs, left_out.total()
 
 
-def _filter_and_count(
-    buckets: Buckets, held_out: bool, counting: bool, options: PrepareOptions, workspace: Workspace
-) -> Counter[str]:
-    """Stores the pairs that are left, and their word counts. Returns the drops."""
-    with workspace.pipeline() as pipeline:
-        kept = (
-            pipeline
-            | beam.Create(range(buckets.count))
-            | beam.Map(_store_kept, buckets.proportion, held_out, workspace)
-        )
-        if counting:
-            _ = kept | CountWords(buckets.count, options.shared_vocabulary, workspace)
-    return sum((workspace.load(f"dropped-{n}") for n in range(buckets.count)), Counter())
-
-
-def _store_kept(
-    bucket: int, proportion: Proportion, held_out: bool, workspace: Workspace
-) -> tuple[int, Any]:
-    pairs, dropped = filter_bucket(bucket, proportion, held_out, workspace)
-    workspace.store(f"kept-{bucket}", pairs)
-    workspace.store(f"dropped-{bucket}", dropped)
-    return bucket, pairs
-
-
-def _require_pairs(read: int, dropped: Counter[str]) -> None:
-    if dropped.total() < read:
-        return
-    message = f"no pair is left for training, of {read:,} read (dropped: {_listed(dropped)})"
-    if dropped["held_out"]:
-        message += "; the corpus is too small to hold out a dev set, so give one with --dev"
-    raise UserError(message)
-
-
-def _write_data(
-    folder: Path, shards: list[Shard], vocabulary: Vocabulary, dev: list[Pair], inputs: str
-) -> None:
-    shards = [shard for shard in shards if shard.pair_count]
-    fingerprint = _fingerprint(vocabulary.fingerprint, [shard.digest for shard in shards], dev)
-    listing = []
-    for number, shard in enumerate(shards):
-        # Named by content: a trainer whose data is replaced under it fails, not mixes the two.
-        name = f"train-{fingerprint[:8]}-{number:05}.tfrecord"
-        with FileSystems.open(shard.path) as source, open(folder / name, "wb") as copy:
-            shutil.copyfileobj(source, copy)
-        listing.append({"file": name, "pairs": shard.pair_count})
-    for side, name in enumerate(DEV_FILES):
-        (folder / name).write_bytes("".join(f"{pair[side]}\n" for pair in dev).encode())
-    vocabulary.save(folder)
-    length_counts = sum((shard.length_counts for shard in shards), Counter[int]())
-    write_manifest(
-        folder,
-        KIND,
-        FORMAT_VERSION,
-        fingerprint=fingerprint,
-        inputs_fingerprint=inputs,
-        vocabulary_fingerprint=vocabulary.fingerprint,
-        shards=listing,
-        longest_source=max(shard.longest_source for shard in shards),
-        length_counts=dict(sorted(length_counts.items())),
-    )
+def _counts(corpora: list[_Corpus]) -> dict[str, Any]:
+    read = sum(corpus.read for corpus in corpora)
+    dropped = {reason: sum(corpus.dropped[reason] for corpus in corpora) for reason in REASONS}
+    return {"pairs_read": read, "pairs_kept": read - sum(dropped.values()), "dropped": dropped}
 
 
 def _listed(dropped: Counter[str]) -> str:
     return ", ".join(f"{dropped[r]:,} {r}" for r in REASONS if dropped[r]) or "none"
-
-
-def _fingerprint(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -1,6 +1,7 @@
 """A shuffle through files: Beam groups the places of the items, and never holds the items."""
 
 import pickle
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -51,3 +52,8 @@ def _gather(bucket: int, places: Iterable[Place]) -> tuple[int, Any]:
             file.seek(offset)
             items += pickle.loads(file.read(length))
     return bucket, items
+
+
+def stable_hash(text: str) -> int:
+    """The same in every process, unlike `hash`."""
+    return zlib.crc32(text.encode())

@@ -1,5 +1,6 @@
 """Encodes each bucket of pairs as one TFRecord shard."""
 
+import dataclasses
 import hashlib
 from collections import Counter
 from dataclasses import dataclass, field
@@ -8,14 +9,17 @@ import apache_beam as beam
 from apache_beam.io.filesystems import FileSystems
 
 from beam_pipelines.workspace import Workspace
-from tfnmt.data.records import Record
+from tfnmt.data.encoding import encode_pair
+from tfnmt.data.options import PrepareOptions
+from tfnmt.data.prepared import CorpusFacts
 from tfnmt.data.tfrecord import frame_tfrecord
 from tfnmt.text.vocabulary import Vocabulary
 
 
 @dataclass
-class Shard:
+class WrittenShard:
     path: str  # in the workspace
+    corpus: int
     digest: str = ""
     too_long: int = 0
     longest_source: int = 0
@@ -27,30 +31,37 @@ class Shard:
 
 
 def write_shards(
-    buckets: list[str], vocabulary: Vocabulary, max_length: int, workspace: Workspace
-) -> list[Shard]:
-    """Leaves out pairs with more than `max_length` pieces on a side. `buckets` are stored lists."""
-    workspace.store("vocabulary", vocabulary)
+    buckets: dict[str, int],
+    corpora: list[CorpusFacts],
+    vocabulary: Vocabulary,
+    options: PrepareOptions,
+    workspace: Workspace,
+) -> list[WrittenShard]:
+    """`buckets` gives the corpus of each stored list of pairs. Over-long pairs are left out."""
+    workspace.store("vocabulary", (vocabulary, corpora))
     with workspace.pipeline() as pipeline:
-        _ = pipeline | beam.Create(buckets) | beam.Map(_write_shard, max_length, workspace)
+        _ = pipeline | beam.Create(list(buckets.items())) | beam.Map(_write, options, workspace)
     return [workspace.load(f"{bucket}-shard") for bucket in buckets]
 
 
-def _write_shard(bucket: str, max_length: int, workspace: Workspace) -> None:
-    vocabulary = workspace.load("vocabulary")
-    shard, digest = Shard(workspace.path(f"{bucket}.tfrecord")), hashlib.sha256()
+def _write(bucket: tuple[str, int], options: PrepareOptions, workspace: Workspace) -> None:
+    name, number = bucket
+    vocabulary, corpora = workspace.load("vocabulary")
+    shard, digest = WrittenShard(workspace.path(f"{name}.tfrecord"), number), hashlib.sha256()
+    masked, language = options.mask_placeholders, corpora[number].language
     with FileSystems.create(shard.path) as file:
-        for source, target in workspace.load(bucket):
-            source_ids = vocabulary.source.encode(source)
-            target_ids = vocabulary.target.encode(target)
-            length = max(len(source_ids), len(target_ids))
-            if length > max_length:
+        for source, target in workspace.load(name):
+            record = encode_pair((source, target), vocabulary, masked, str(number), language)
+            length = max(len(record.tags) + len(record.source_ids), len(record.target_ids))
+            if length > options.max_length:
                 shard.too_long += 1
                 continue
+            if options.monolingual:
+                record = dataclasses.replace(record, target_text="", target_ids=[])
             shard.length_counts[length] += 1
-            shard.longest_source = max(shard.longest_source, len(source_ids))
-            file.write(frame_tfrecord(Record(source, target, source_ids, target_ids).serialize()))
+            shard.longest_source = max(shard.longest_source, len(record.source_ids))
+            file.write(frame_tfrecord(record.serialize()))
             # The text, since protobuf does not promise the same bytes from release to release.
             digest.update(f"{source}\n{target}\n".encode())
     shard.digest = digest.hexdigest()
-    workspace.store(f"{bucket}-shard", shard)
+    workspace.store(f"{name}-shard", shard)

@@ -1,58 +1,95 @@
-"""Counts the words of the training pairs, and learns a vocabulary from the counts."""
+"""Counts the words of the training pairs, and learns or grows a vocabulary from the counts."""
 
-import zlib
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import apache_beam as beam
 
-from beam_pipelines.regroup import Regroup
+from beam_pipelines.regroup import Regroup, stable_hash
 from beam_pipelines.workspace import Workspace
+from tfnmt.data.encoding import model_texts
 from tfnmt.data.options import PrepareOptions
+from tfnmt.errors import UserError
+from tfnmt.text.grow_vocabulary import grown
 from tfnmt.text.learn_wordpieces import learn_wordpieces
+from tfnmt.text.markers import MAX_LANGUAGES, PIECES, language_marker
+from tfnmt.text.tokenizer import Tokenizer
 from tfnmt.text.vocabulary import Vocabulary
+from tfnmt.text.words import learn_words
 
 # SentencePiece holds its words in memory, so it gets the commonest, up to this many characters.
 WORD_LIST_CHARACTERS = 4_000_000
 
 
-class CountWords(beam.PTransform):
-    """From (bucket, pairs) to word counts in the workspace, for `learn_vocabulary`."""
-
-    def __init__(self, partitions: int, shared: bool, workspace: Workspace) -> None:
-        super().__init__()
-        self._partitions, self._shared, self._workspace = partitions, shared, workspace
-
-    def expand(self, buckets: beam.PCollection) -> beam.PCollection:
-        return (
-            buckets
-            | beam.Map(_count, self._partitions, self._shared)
-            | Regroup(self._workspace, "words")
-            | beam.Map(_store_commonest, self._partitions, self._workspace)
-        )
-
-
-def learn_vocabulary(partitions: int, options: PrepareOptions, workspace: Workspace) -> Vocabulary:
+def make_vocabulary(
+    buckets: list[str],
+    options: PrepareOptions,
+    given: Vocabulary | None,
+    languages: Sequence[str],
+    workspace: Workspace,
+) -> Vocabulary:
+    """`given` keeps its ids, and gains `options.new_pieces` and what new `languages` need."""
+    languages = tuple(dict.fromkeys([*(given.languages if given else ()), *languages]))
+    if len(languages) > MAX_LANGUAGES:
+        raise UserError(f"a model can translate into at most {MAX_LANGUAGES} languages")
+    markers = [language_marker(n) for n in range(len(languages))] if len(languages) > 1 else []
+    shared = given.shared if given else options.shares_vocabulary
+    counts: list[dict[str, int]] = [{}, {}]
+    if given is None or options.new_pieces:
+        counts = _count_words(buckets, shared, options.mask_placeholders, workspace)
     sides = []
-    for side in range(1 if options.shared_vocabulary else 2):
-        counts: dict[str, int] = {}
-        for partition in range(partitions):
-            counts |= workspace.load(f"words-{side}-{partition}")
-        sides.append(learn_wordpieces(counts, options.vocabulary_size, options.vocabulary_kind))
-    return Vocabulary(sides[0], sides[-1])
+    for side in range(1 if shared else 2):
+        if given is None:
+            sides.append(_learn(counts[side], options, side, [*PIECES, *markers]))
+            continue
+        old = (given.source, given.target)[side]
+        is_complete = not options.new_pieces and all(marker in old.ids for marker in markers)
+        sides.append(old if is_complete else grown(old, counts[side], options.new_pieces, markers))
+    return Vocabulary(sides[0], sides[-1], given.terms if given else (), languages)
 
 
-def _count(group: tuple[int, Any], partitions: int, shared: bool) -> tuple[int, Any]:
-    bucket, pairs = group
+def _learn(
+    counts: dict[str, int], options: PrepareOptions, side: int, markers: list[str]
+) -> Tokenizer:
+    kind = options.kinds[side]
+    if kind in ("words", "mixed"):
+        return learn_words(counts, options.vocabulary_size, kind == "mixed", markers)
+    return learn_wordpieces(counts, options.vocabulary_size, kind, markers)
+
+
+def _count_words(
+    buckets: list[str], shared: bool, masked: bool, workspace: Workspace
+) -> list[dict[str, int]]:
+    with workspace.pipeline() as pipeline:
+        _ = (
+            pipeline
+            | beam.Create(list(enumerate(buckets)))
+            | beam.Map(_count, len(buckets), shared, masked, workspace)
+            | Regroup(workspace, "words")
+            | beam.Map(_store_commonest, len(buckets), workspace)
+        )
+    counts: list[dict[str, int]] = [{}, {}]
+    for side, words in enumerate(counts):
+        for partition in range(len(buckets)):
+            words |= workspace.load(f"words-{side}-{partition}")
+    return counts
+
+
+def _count(
+    bucket: tuple[int, str], partitions: int, shared: bool, masked: bool, workspace: Workspace
+) -> tuple[int, Any]:
+    number, name = bucket
     counts = [Counter[str](), Counter[str]()]
-    for source, target in pairs:
+    for pair in workspace.load(name):
+        source, target = model_texts(pair[0], pair[1], masked)
         counts[0].update(source.split(" "))
         counts[0 if shared else 1].update(target.split(" "))
     parts: list[list[tuple[int, str, int]]] = [[] for _ in range(partitions)]
     for side, words in enumerate(counts):
         for word, count in words.items():
-            parts[_hash(word) % partitions].append((side, word, count))
-    return bucket, parts
+            parts[stable_hash(word) % partitions].append((side, word, count))
+    return number, parts
 
 
 def _store_commonest(group: tuple[int, Any], partitions: int, workspace: Workspace) -> None:
@@ -63,14 +100,9 @@ def _store_commonest(group: tuple[int, Any], partitions: int, workspace: Workspa
     for side, words in enumerate(totals):
         kept, room = {}, WORD_LIST_CHARACTERS // partitions
         # Ties go by hash: of Chinese lines, which each occur once, that keeps a random sample.
-        for word, count in sorted(words.items(), key=lambda e: (-e[1], _hash(e[0]), e[0])):
+        for word, count in sorted(words.items(), key=lambda e: (-e[1], stable_hash(e[0]), e[0])):
             if room <= 0:
                 break
             kept[word] = count
             room -= len(word)
         workspace.store(f"words-{side}-{partition}", kept)
-
-
-def _hash(word: str) -> int:
-    """The same in every process, unlike `hash`."""
-    return zlib.crc32(word.encode())

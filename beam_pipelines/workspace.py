@@ -5,33 +5,46 @@ spares its cost per element, and keeps the corpus out of the local runner's memo
 """
 
 import contextlib
+import dataclasses
 import pickle
 import secrets
+import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import apache_beam as beam
 from apache_beam.io.filesystems import FileSystems
-from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions
+from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners import create_runner
 
 from beam_pipelines.quiet import beam_logs_hidden
+from beam_pipelines.shipping import upload_to_dask, write_wheel
 from tfnmt.atomic import scratch_folder
 from tfnmt.errors import UserError
 
 # Beam's own default, Prism, is a program that it would download.
 DEFAULT_RUNNER = "FnApiRunner"
+# Beam knows this one only by its whole path.
+_DASK_NAMES, _DASK_RUNNER = (
+    ("dask", "daskrunner"),
+    "apache_beam.runners.dask.dask_runner.DaskRunner",
+)
+_LOCAL_RUNNERS = (DEFAULT_RUNNER, "SwitchingDirectRunner", "BundleBasedDirectRunner", "PrismRunner")
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Workspace:
     folder: str  # on any of Beam's file systems; the workers must be able to reach it
     flags: tuple[str, ...]
+    prefix: str = ""
+
+    def within(self, name: str) -> "Workspace":
+        """A workspace whose names are apart from this one's."""
+        return dataclasses.replace(self, prefix=f"{self.prefix}{name}-")
 
     def path(self, name: str) -> str:
-        return FileSystems.join(self.folder, name)
+        return FileSystems.join(self.folder, self.prefix + name)
 
     def store(self, name: str, value: Any) -> str:
         """Keeps a value for a later stage, and returns the name to `load` it by."""
@@ -43,9 +56,14 @@ class Workspace:
         with FileSystems.open(self.path(name)) as file:
             return pickle.load(file)
 
-    def pipeline(self) -> beam.Pipeline:
+    @contextlib.contextmanager
+    def pipeline(self) -> Iterator[beam.Pipeline]:
         """A pipeline that runs when its `with` block ends."""
-        return beam.Pipeline(options=PipelineOptions(list(self.flags)))
+        with beam.Pipeline(options=PipelineOptions(list(self.flags))) as pipeline:
+            yield pipeline
+        # Dask's runner connects anew for each pipeline, and never hangs up.
+        if client := getattr(pipeline.result, "client", None):
+            client.close()
 
 
 @contextlib.contextmanager
@@ -54,7 +72,13 @@ def open_workspace(out: Path, beam_options: Sequence[str]) -> Iterator[Workspace
     flags = (f"--runner={DEFAULT_RUNNER}", *beam_options)  # the last --runner counts
     with contextlib.ExitStack() as cleanup:
         cleanup.enter_context(beam_logs_hidden())
-        location = _checked(flags).view_as(GoogleCloudOptions).temp_location
+        if PipelineOptions(list(flags)).get_all_options()["runner"].lower() in _DASK_NAMES:
+            flags += (f"--runner={_DASK_RUNNER}",)
+        runner, options = _checked(flags)
+        if runner not in _LOCAL_RUNNERS:
+            wheel = write_wheel(Path(cleanup.enter_context(tempfile.TemporaryDirectory())))
+            flags += _cluster_flags(runner, options, wheel)
+        location = options["temp_location"]
         if location and FileSystems.get_scheme(location):
             folder = FileSystems.join(location, f"tfnmt-{secrets.token_hex(8)}", "")
             try:
@@ -68,15 +92,31 @@ def open_workspace(out: Path, beam_options: Sequence[str]) -> Iterator[Workspace
         yield Workspace(folder, flags)
 
 
-def _checked(flags: tuple[str, ...]) -> PipelineOptions:
-    """Beam ignores an option that it does not know, so a misspelt one is caught here."""
-    options = PipelineOptions(list(flags))
-    known = options.get_all_options()
+def _cluster_flags(runner: str, options: dict[str, Any], wheel: Path) -> tuple[str, ...]:
+    if runner != "DaskRunner":
+        return (f"--extra_package={wheel}",)
+    if not (options["address"] or options["scheduler_file"]):
+        raise UserError("name the Dask cluster with --dask_client_address or --dask_scheduler_file")
+    try:
+        upload_to_dask(wheel, options)
+    except OSError as error:
+        raise UserError(f"cannot reach the Dask cluster: {error}") from None
+    # An element is a large piece of work, and the runner would put 128 in a task.
+    return (
+        () if options["npartitions"] or options["partition_size"] else ("--dask_partition_size=1",)
+    )
+
+
+def _checked(flags: tuple[str, ...]) -> tuple[str, dict[str, Any]]:
+    """The runner's class and the options. Beam would ignore a misspelt option."""
+    name = PipelineOptions(list(flags)).get_all_options()["runner"]
+    try:
+        runner = type(create_runner(name)).__name__
+    except (ImportError, AttributeError, ValueError) as error:
+        advice = "; install tfnmt's dask extra" * (name == _DASK_RUNNER)
+        raise UserError(f"cannot use that Beam runner: {error}{advice}") from None
+    known = PipelineOptions(list(flags)).get_all_options()
     given = PipelineOptions(list(flags)).get_all_options(retain_unknown_options=True)
     if unknown := sorted(given.keys() - known.keys()):
         raise UserError(f"unknown Beam option: --{unknown[0]}")
-    try:
-        create_runner(known["runner"])
-    except (ImportError, ValueError) as error:
-        raise UserError(f"cannot use that Beam runner: {error}") from None
-    return options
+    return runner, known

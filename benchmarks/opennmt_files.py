@@ -18,7 +18,7 @@ from tfnmt.training.run import Run
 def write_opennmt_data(data: PreparedData, folder: Path) -> None:
     """The same pairs, already cut into the same pieces."""
     _write_vocabularies(data.vocabulary, folder)
-    records = [record for shard in data.shards for record in read_shard(shard)]
+    records = [record for shard in data.shards for record in read_shard(shard.path)]
     for side in ("source", "target"):
         piece = getattr(data.vocabulary, side).piece
         sentences = (getattr(record, f"{side}_ids") for record in records)

@@ -17,6 +17,7 @@ from tfnmt.search.options import SearchOptions
 from tfnmt.text.cutting import Cutter
 from tfnmt.text.normalize import is_blank
 from tfnmt.text.special_ids import END, PAD, START, UNKNOWN
+from tfnmt.text.tokenizer import Tokenizer
 from tfnmt.text.vocabulary import Vocabulary
 from tfnmt.text.wordpieces import Wordpieces
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from tfnmt.layers.layer_norm import LayerNorm
     from tfnmt.layers.linear import Linear
     from tfnmt.models.transformer import Transformer
-    from tfnmt.training.run import Run
+    from tfnmt.runtime.trained import Trained
 
 FORMAT_VERSION = 1
 FACTS = "tfnmt.json"
@@ -33,16 +34,22 @@ _LEAST_POSITIONS = 1024
 _BATCH_SENTENCES = 64
 
 
-def write_ctranslate2(run: "Run", folder: Path, *, int8: bool) -> None:
+def write_ctranslate2(run: "Trained", folder: Path, *, int8: bool) -> None:
     """Fills `folder` with the run's chosen weights, as int8 or float32."""
     model = run.load_model()
     from tfnmt.models.transformer import Transformer
 
-    # A subclass may compute more than CTranslate2's Transformer does.
-    if type(model) is not Transformer:
+    if not isinstance(model, Transformer):
         raise UserError(
-            f"CTranslate2 runs only the plain Transformer, and {run.folder} holds a "
+            f"CTranslate2 runs only the plain Transformer, and this is a "
             f"{type(model).__name__}; export it as tflite or savedmodel"
+        )
+    sides = run.vocabulary.source, run.vocabulary.target
+    has_pieces = all(isinstance(side, Wordpieces) for side in sides)
+    if model.embeddings.source_part or run.vocabulary.is_multilingual or not has_pieces:
+        raise UserError(
+            "CTranslate2 has no source embedding parts, language tags or word vocabularies; "
+            "export this run as tflite or savedmodel"
         )
     positions = max(_LEAST_POSITIONS, _length_cap(run.max_source_length, run.search))
     spec = _spec_of(model, max(positions, run.max_source_length + 1))
@@ -104,7 +111,7 @@ def _length_cap(source_pieces: int, options: SearchOptions) -> int:
     return max(int(scaled) + options.length_margin, 1)
 
 
-def _pieces(wordpieces: Wordpieces) -> list[str]:
+def _pieces(wordpieces: Tokenizer) -> list[str]:
     return [wordpieces.piece(number) for number in range(wordpieces.size)]
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from export.facts import facts_of
 from export.serving_files import write_missing_configs, write_warmup_requests
 from export.serving_ops import check_serving_ops
 from tfnmt.atomic import writing_folder
 from tfnmt.runtime import saved_model_folder
-from tfnmt.runtime.graph_engine import BEST_SIGNATURE, N_BEST_SIGNATURE
 from tfnmt.runtime.text_graph import TextGraph
 
 
@@ -19,15 +19,14 @@ def write_saved_model(graph: TextGraph, version: Path) -> None:
     root = tf.Module()
     # TensorFlow's own variables, not Keras's wrappers: only those reach the session-based loader.
     root.weights = [weight.value for weight in graph.model.weights]
-    signatures = {
-        BEST_SIGNATURE: graph.best.get_concrete_function(),
-        N_BEST_SIGNATURE: graph.n_best.get_concrete_function(),
-    }
+    signatures = {name: graph.signature(name) for name in graph.inputs}
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(root, str(version), signatures, options)
     check_serving_ops(version)
-    write_warmup_requests(version, graph.options.beam)
-    saved_model_folder.write_facts(version, graph.options, graph.max_source_length)
+    ingredients = graph.model, graph.vocabulary, graph.options, graph.max_source_length
+    facts = facts_of(*ingredients, int8=False, shortlist=bool(graph.shortlist))
+    write_warmup_requests(version, graph.inputs, facts)
+    saved_model_folder.write_facts(version, facts)
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from tfnmt.runtime.graph_engine import BEST_SIGNATURE, N_BEST_SIGNATURE
+from tfnmt.runtime.export_facts import ExportFacts
 from tfnmt.runtime.saved_model_folder import BATCHING_CONFIG, EXTRA_FOLDER, MODEL_CONFIG
 
 MODEL_NAME = "tfnmt"
@@ -43,20 +43,22 @@ def write_missing_configs(base: Path) -> None:
             (base / name).write_text(content, encoding="utf-8")
 
 
-def write_warmup_requests(version: Path, beam: int) -> None:
+def write_warmup_requests(version: Path, inputs: dict[str, list[str]], facts: ExportFacts) -> None:
     """One request for each signature, so that no client waits for its graph to be optimised."""
-    text = [_SAMPLE_TEXT]
-    requests: dict[str, dict[str, list]] = {
-        BEST_SIGNATURE: {"text": text},
-        N_BEST_SIGNATURE: {"text": text, "beam": [beam], "n_best": [beam]},
+    values = {
+        "text": _SAMPLE_TEXT,
+        "to": next(iter(facts.languages), ""),
+        "glossary": "world\tworld",
+        "beam": facts.search.beam,
+        "n_best": facts.search.beam,
     }
     (version / EXTRA_FOLDER).mkdir(exist_ok=True)
     with tf.io.TFRecordWriter(str(version / WARMUP_FILE)) as writer:
-        for signature, inputs in requests.items():
-            writer.write(_prediction_log(signature, inputs))
+        for signature, names in inputs.items():
+            writer.write(_prediction_log(signature, {name: [values[name]] for name in names}))
 
 
-def serving_commands(base: Path) -> tuple[str, str]:
+def serving_commands(base: Path, languages: tuple[str, ...] = ()) -> tuple[str, str]:
     """Shell lines that serve the base folder to this machine, and that query it."""
     docker = [
         *("docker", "run", "--rm", "-p", "127.0.0.1:8501:8501"),
@@ -66,7 +68,8 @@ def serving_commands(base: Path) -> tuple[str, str]:
         "--enable_batching",
         f"--batching_parameters_file={_MOUNT}/{BATCHING_CONFIG}",
     ]
-    body = json.dumps({"instances": [_SAMPLE_TEXT]})
+    instance = {"text": _SAMPLE_TEXT, "to": languages[0]} if len(languages) > 1 else _SAMPLE_TEXT
+    body = json.dumps({"instances": [instance]})
     curl = ["curl", "-d", body, f"http://localhost:8501/v1/models/{MODEL_NAME}:predict"]
     return shlex.join(docker), shlex.join(curl)
 

@@ -1,96 +1,91 @@
 """Writes one .tflite file that holds the whole search. docs/tflite.md describes the file."""
 
-import dataclasses
 import gc
-import json
 import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
 
+import numpy as np
 import tensorflow as tf
 
 from export import flatbuffer
+from export.facts import facts_of
 from export.int8 import quantize_weights
 from export.rewrites import build_in_slot_writes, make_top_k_static
 from tfnmt.errors import UserError
-from tfnmt.models.interface import TranslationModel
 from tfnmt.quiet import native_messages_hidden
-from tfnmt.runtime.tflite_model import BEAM, FORMAT_VERSION, GREEDY, MANIFEST, USUAL_BEAM
+from tfnmt.runtime.export_facts import FACTS_FILE
+from tfnmt.runtime.tflite_model import BEAM, GLOSSARY, GREEDY, USUAL_BEAM
+from tfnmt.runtime.trained import Trained
 from tfnmt.search.beam import beam_search
-from tfnmt.search.greedy import greedy_search
-from tfnmt.search.options import SearchOptions
+from tfnmt.search.constraints import Terms
 from tfnmt.search.shortlist import Shortlist
-from tfnmt.search.stepper import Hypotheses, Stepper
-from tfnmt.text.vocabulary import Vocabulary
+from tfnmt.search.stepper import Hypotheses
+from tfnmt.search.translate import stepper_for, translate_ids
+from tfnmt.text.vocabulary import SOURCE_FILE, TARGET_FILE
 
 _SOURCE_IDS = tf.TensorSpec([None, None], tf.int32, "source_ids")
 _BEAM = tf.TensorSpec([1], tf.int32, "beam")
 _N_BEST = tf.TensorSpec([1], tf.int32, "n_best")
-
-
-class Exportable(Protocol):
-    """What the export needs of a run."""
-
-    @property
-    def vocabulary(self) -> Vocabulary: ...
-    @property
-    def search(self) -> SearchOptions: ...
-    @property
-    def max_source_length(self) -> int: ...
-    def load_model(self) -> TranslationModel: ...
+_TERMS = tf.TensorSpec([None] * 4, tf.int32, "terms")
 
 
 def write_tflite(
-    run: Exportable, path: Path, *, int8: bool = True, shortlist: Shortlist | None = None
+    run: Trained, path: Path, *, int8: bool = True, shortlist: Shortlist | None = None
 ) -> None:
-    """Writes three signatures over one copy of the weights.
+    """Writes several signatures over one copy of the weights.
 
     LiteRT runs a search faster when its beam is fixed, so the run's usual beam gets a signature
     beside the general one.
     """
-    model, options = run.load_model(), run.search
+    model, options, vocabulary = run.load_model(), run.search, run.vocabulary
+    facts = facts_of(
+        model, vocabulary, options, run.max_source_length, int8=int8, shortlist=bool(shortlist)
+    )
 
-    def greedy(source_ids: tf.Tensor) -> Hypotheses:
-        return greedy_search(Stepper(model, source_ids, options, shortlist), options, False)
-
-    def usual(source_ids: tf.Tensor) -> Hypotheses:
-        return beam_search(
-            Stepper(model, source_ids, options, shortlist), options, options.beam, 1, False
+    def with_beam(beam: int) -> Callable[..., Hypotheses]:
+        return lambda source_ids: translate_ids(
+            model, source_ids, options, beam=beam, shortlist=shortlist, in_rounds=False
         )
 
     def general(source_ids: tf.Tensor, beam: tf.Tensor, n_best: tf.Tensor) -> Hypotheses:
-        stepper = Stepper(model, source_ids, options, shortlist)
-        return beam_search(stepper, options, beam[0], n_best[0], False)
+        stepper = stepper_for(model, source_ids, options, shortlist)
+        return beam_search(stepper, options, beam[0], n_best[0], in_rounds=False)
+
+    def constrained(
+        source_ids: tf.Tensor, beam: tf.Tensor, n_best: tf.Tensor, terms: tf.Tensor
+    ) -> Hypotheses:
+        forced = Terms(terms, np.array(vocabulary.target.continues_word))
+        return translate_ids(
+            model,
+            source_ids,
+            options,
+            beam=beam[0],
+            n_best=n_best[0],
+            terms=forced,
+            in_rounds=False,
+        )
 
     parts = {
-        GREEDY: convert(greedy, [_SOURCE_IDS], int8),
+        GREEDY: convert(with_beam(1), [_SOURCE_IDS], int8),
         BEAM: convert(general, [_SOURCE_IDS, _BEAM, _N_BEST], int8),
     }
     if options.beam > 1:
-        parts[USUAL_BEAM] = convert(usual, [_SOURCE_IDS], int8)
+        parts[USUAL_BEAM] = convert(with_beam(options.beam), [_SOURCE_IDS], int8)
+    if facts.takes_glossary:
+        parts[GLOSSARY] = convert(constrained, [_SOURCE_IDS, _BEAM, _N_BEST, _TERMS], int8)
     content = flatbuffer.pack(flatbuffer.join(parts))
 
-    vocabulary = run.vocabulary
-    target_name = "source.model" if vocabulary.shared else "target.model"
-    manifest = {
-        "format_version": FORMAT_VERSION,
-        "architecture": type(model).__name__,
-        "weights": "int8" if int8 else "float32",
-        "shortlist": shortlist is not None,
-        "source": "source.model",
-        "target": target_name,
-        "max_source_length": run.max_source_length,
-        "search": dataclasses.asdict(options),
-        "model_bytes": len(content),
-        "model_crc32": zlib.crc32(content),
-    }
-    files = {
-        MANIFEST: json.dumps(manifest, indent=2).encode(),
-        "source.model": vocabulary.source.model,
-        target_name: vocabulary.target.model,
-    }
+    files = vocabulary.files()
+    if vocabulary.shared:
+        del files[TARGET_FILE]
+    files[FACTS_FILE] = facts.to_json(
+        source=SOURCE_FILE,
+        target=SOURCE_FILE if vocabulary.shared else TARGET_FILE,
+        model_bytes=len(content),
+        model_crc32=zlib.crc32(content),
+    )
     path.write_bytes(content)
     # TFLite's own way to attach files: a ZIP archive after the model, which LiteRT ignores.
     with zipfile.ZipFile(path, "a") as archive:

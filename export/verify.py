@@ -1,11 +1,12 @@
 """Compares an export's translations of dev sentences with its checkpoint's."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from tfnmt.data.dev_set import DevPair, Translate, translate_sources
 from tfnmt.errors import UserError
 from tfnmt.evaluation.metrics import corpus_bleu, resampled_bleu
 
@@ -19,8 +20,6 @@ _CHANCE = 0.01
 _RESAMPLES = 1000
 # Another order of summing can tip a near tie, and so change a line even in float.
 _MAX_CHANGED_SHARE = 0.05
-
-Translate = Callable[[list[str]], list[str]]
 
 
 class Comparison(NamedTuple):
@@ -46,7 +45,7 @@ class Comparison(NamedTuple):
 def verify(
     export: Translate,
     checkpoint: Translate,
-    dev_pairs: Sequence[tuple[str, str]],
+    dev_pairs: Sequence[DevPair],
     *,
     exact: bool,
     advice: str = "",
@@ -63,10 +62,10 @@ def verify(
     exported: list[str] = []
     expected: list[str] = []
     for size in _SAMPLE_SIZES:
-        sources = [source for source, _ in pairs[len(expected) : size]]
-        exported += export(sources)
-        expected += checkpoint(sources)
-        references = [[target for _, target in pairs[:size]]]
+        more = pairs[len(expected) : size]
+        exported += translate_sources(export, more)
+        expected += translate_sources(checkpoint, more)
+        references = [[pair.reference for pair in pairs[:size]]]
         comparison = Comparison(
             len(expected),
             sum(ours == theirs for ours, theirs in zip(exported, expected, strict=True)),

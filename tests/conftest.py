@@ -43,9 +43,11 @@ def sample_files(tmp_path_factory):
 @pytest.fixture(scope="session")
 def sample_data(build_once, sample_files):
     def build(folder):
-        from beam_pipelines.prepare import prepare
+        from tests.support.corpora import prepare_files
 
-        prepare(sample_files.train, sample_files.dev, folder, PrepareOptions(vocabulary_size=1000))
+        prepare_files(
+            sample_files.train, sample_files.dev, folder, PrepareOptions(vocabulary_size=1000)
+        )
 
     return PreparedData.open(build_once("sample-data", build))
 

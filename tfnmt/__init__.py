@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING
 
 from tfnmt.errors import UserError
+from tfnmt.search.options import Sampling
 
 if TYPE_CHECKING:
     from tfnmt.runtime.translator import Translator
 
 __version__ = "0.1.0"
-__all__ = ["Translator", "UserError"]
+__all__ = ["Sampling", "Translator", "UserError"]
 
 
 def __getattr__(name: str) -> type:

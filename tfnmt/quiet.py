@@ -1,10 +1,13 @@
 """Keeps the native libraries' start-up messages off the terminal."""
 
 import contextlib
+import importlib.util
 import logging
 import os
 import sys
 from collections.abc import Iterator
+
+from tfnmt.errors import UserError
 
 
 @contextlib.contextmanager
@@ -27,6 +30,11 @@ def native_messages_hidden() -> Iterator[None]:
 
 def start_tensorflow() -> None:
     """Imports TensorFlow silently. Call it before importing any module that needs it."""
+    if importlib.util.find_spec("tensorflow") is None:
+        raise UserError(
+            "this needs TensorFlow, and only the runtime for .tflite files is installed; "
+            "install tfnmt with its dependencies"
+        )
     os.environ["KERAS_BACKEND"] = "tensorflow"
     # Otherwise each step's scratch memory goes back to the system, and is faulted in again.
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")

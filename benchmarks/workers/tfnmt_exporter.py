@@ -24,7 +24,7 @@ def random_run(base: Message) -> Any:
     """What the exports need of a run. Every search on it takes base["steps"] steps."""
     import keras
 
-    from tfnmt.models.interface import VocabularySizes
+    from tfnmt.layers.embeddings import VocabularySizes
     from tfnmt.models.transformer import Transformer
 
     lines = (normalize(line) for path in base["text"] for line in read_lines(path))

@@ -12,6 +12,8 @@ from tfnmt.training.run_writing import locked_run_folder, start_run
 _ENDLESS = [
     "Budget.steps = 1000000",
     "Validation.sentences = 0",
+    "Annotation.term_share = 0.0",  # The peer has no such thing.
+    "Annotation.placeholder_share = 0.0",
     "Saving.every_minutes = 1000000.0",
 ]
 
@@ -21,8 +23,8 @@ def main() -> None:
     settings = channel.settings
     start_tensorflow()
     from tfnmt.training.batches import StreamedBatch
+    from tfnmt.training.devices import choose_devices
     from tfnmt.training.recipe import Recipe
-    from tfnmt.training.strategies import make_strategy
     from tfnmt.training.trainer import Trainer
 
     class PausingTrainer(Trainer):
@@ -32,10 +34,10 @@ def main() -> None:
             return rate
 
     recipe = Recipe(read_bindings([settings["config"]], [*settings["bindings"], *_ENDLESS]))
-    strategy = make_strategy(recipe.training.cpu_replicas)
+    devices = choose_devices(recipe.training)
     data, folder = PreparedData.open(settings["data"]), Path(settings["folder"])
     with locked_run_folder(folder):
-        trainer = PausingTrainer(start_run(folder, recipe.bindings, data), recipe, data, strategy)
+        trainer = PausingTrainer(start_run(folder, recipe.bindings, data), recipe, data, devices)
         facts = {
             "weights": sum(math.prod(weight.shape) for weight in trainer.model.weights),
             "model": recipe.bindings[recipe.model_name],

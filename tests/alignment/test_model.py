@@ -10,7 +10,8 @@ from tfnmt.alignment.links import SOURCE, TARGET, Chunk, Links
 from tfnmt.alignment.model import Direction, digamma
 from tfnmt.alignment.symmetrize import grow_diag_final_and
 from tfnmt.alignment.tension import fit_tension
-from tfnmt.alignment.words import is_unsegmented, split_words, word_type
+from tfnmt.alignment.words import split_words, word_type
+from tfnmt.text.scripts import is_unsegmented
 
 WORDS = 6
 sentences = st.lists(st.integers(0, WORDS - 1), min_size=1, max_size=6)

@@ -16,7 +16,7 @@ def write(path, lines):
 def test_a_partly_blank_reference_leaves_the_score_to_the_others(
     model_paths, transformer_run, tmp_path, form
 ):
-    sources, targets = zip(*transformer_run.dev_pairs()[:20], strict=True)
+    sources, targets, _ = zip(*transformer_run.dev_pairs()[:20], strict=True)
     # Far longer than any translation, so that a reference of length 0 would be the closest.
     three = [[" ".join([target] * copies) for target in targets] for copies in (3, 4, 5)]
     gappy = [line if number % 2 else "" for number, line in enumerate(three[0])]

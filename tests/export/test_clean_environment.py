@@ -46,7 +46,7 @@ def test_the_table_of_ops_is_that_of_the_release(environment):
 def test_the_saved_model_warms_up_and_translates(environment, request, tmp_path, fixture):
     run = request.getfixturevalue(fixture)
     export_run(run, "savedmodel", tmp_path / "served")
-    sources = [source for source, _ in run.dev_pairs()[:20]]
+    sources = [source for source, *_ in run.dev_pairs()[:20]]
     lines = [*sources, "", "Cafe\u0301\t🦊", " ".join(sources)]
     client = (environment / "bin/python", "-I", CLIENT, tmp_path / "served", environment / "protos")
     report = json.loads(output_of(*client, stdin=json.dumps(lines)))

@@ -10,6 +10,8 @@ import pytest
 from export.ctranslate2_model import FACTS, translate_with_ctranslate2, write_ctranslate2
 from tests.support.training import TINY_GNMT, recipe_of
 from tfnmt.errors import UserError
+from tfnmt.runtime.loading import graph_engine
+from tfnmt.runtime.text_graph import TextGraph
 from tfnmt.runtime.translator import Translator
 from tfnmt.search.options import SearchOptions
 from tfnmt.text.learn_wordpieces import learn_wordpieces
@@ -21,7 +23,7 @@ pytest.importorskip("ctranslate2", reason="the ctranslate2 extra is not installe
 def our_greedy(run, lines):
     greedy = dataclasses.replace(run.search, beam=1)
     ingredients = run.load_model(), run.vocabulary, greedy, run.max_source_length
-    return Translator.from_model(*ingredients).translate(lines)
+    return Translator(graph_engine(TextGraph(*ingredients))).translate(lines)
 
 
 def agreement(ours, theirs):
@@ -45,7 +47,7 @@ def untrained_run(vocabulary, *recipe):
 
 @pytest.fixture(scope="module")
 def sources(transformer_run):
-    return [source for source, _ in transformer_run.dev_pairs()[:200]]
+    return [source for source, *_ in transformer_run.dev_pairs()[:200]]
 
 
 @pytest.fixture(scope="module")

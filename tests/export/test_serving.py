@@ -17,7 +17,7 @@ def save(function, folder):
 
 
 def test_the_session_based_loader_translates_as_the_run_does(model_paths, transformer_run):
-    sources = [source for source, _ in transformer_run.dev_pairs()[:20]]
+    sources = [source for source, *_ in transformer_run.dev_pairs()[:20]]
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         loaded = tf.compat.v1.saved_model.load(
             session, ["serve"], str(model_paths["savedmodel"] / "1")

@@ -45,7 +45,7 @@ def test_a_client_needs_only_litert_and_sentencepiece(path, transformer_run, ker
         ids = search(source_ids=source_ids, beam=np.int32([4]), n_best=np.int32([1]))["ids"]
         return target.decode([int(piece) for piece in ids[0, 0] if piece > 3])
 
-    lines = [line for line, _ in transformer_run.dev_pairs()[:20]]
+    lines = [line for line, *_ in transformer_run.dev_pairs()[:20]]
     pairs = zip(map(translate, lines), Translator(path).translate(lines), strict=True)
     assert sum(theirs == ours for theirs, ours in pairs) >= 18  # the kernels round differently
 

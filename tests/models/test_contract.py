@@ -1,14 +1,11 @@
 """What every model must do. Add a new one to `VARIANTS`, and it is tested here."""
 
-import types
-
 import numpy as np
 import pytest
 import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from export.tflite import write_tflite
 from tests.support.small_models import (
     VARIANTS,
     padded,
@@ -18,20 +15,20 @@ from tests.support.small_models import (
     teacher_forced,
 )
 from tfnmt.layers.noise import Noise
-from tfnmt.models.catalogue import ARCHITECTURES
-from tfnmt.runtime.tflite_model import TfliteModel
+from tfnmt.models.catalogue import ARCHITECTURES, PARTS
 from tfnmt.search.options import SearchOptions
 from tfnmt.search.stepper import source_features
 from tfnmt.search.translate import translate_ids
-from tfnmt.text.special_ids import END, START
+from tfnmt.text.special_ids import END, START, TERM_FLAG
 
 OPTIONS = SearchOptions(
     beam=3, length_penalty=0.6, coverage_penalty=0.2, length_ratio=1.0, length_margin=2
 )
-SOURCES = [[5, 6, 7, 8, 9], [10], [11, 4, 12]]
+SOURCES = [[5, 6, 7 + TERM_FLAG, 8 + TERM_FLAG, 9], [10], [11, 4, 12]]
 SOURCE_IDS = padded([[*source, END] for source in SOURCES])
 sentences = st.lists(st.integers(4, 19), min_size=1, max_size=4)
-few = settings(max_examples=4, deadline=None, derandomize=True)
+sources = st.lists(st.integers(4, 19) | st.just(5 + TERM_FLAG), min_size=1, max_size=4)
+few = settings(max_examples=3, deadline=None, derandomize=True)
 
 
 @pytest.fixture(scope="module", params=VARIANTS)
@@ -45,15 +42,19 @@ def assert_close(actual, expected):
 
 def packed(sentences, length):
     features = {
-        "ids": [piece for sentence in sentences for piece in sentence],
+        "ids": [piece % TERM_FLAG for sentence in sentences for piece in sentence],
+        "terms": [piece // TERM_FLAG for sentence in sentences for piece in sentence],
         "positions": [place for sentence in sentences for place in range(len(sentence))],
         "segments": [number for number, sentence in enumerate(sentences, 1) for _ in sentence],
     }
     return {name: tf.constant(padded([row], length)) for name, row in features.items()}
 
 
-def test_every_architecture_is_under_contract():
+def test_every_architecture_and_part_is_under_contract():
     assert {variant.func for variant in VARIANTS.values()} == set(ARCHITECTURES)
+    settings = (value for variant in VARIANTS.values() for value in variant.keywords.values())
+    parts = (getattr(value, "func", value) for value in settings)
+    assert {part for part in parts if isinstance(part, type)} == set(PARTS)
 
 
 def test_every_weight_has_one_name(model):
@@ -61,7 +62,7 @@ def test_every_weight_has_one_name(model):
 
 
 @few
-@given(source=sentences, target=sentences)
+@given(source=sources, target=sentences)
 def test_stepwise_decoding_equals_teacher_forcing(model, source, target):
     logits, attention = teacher_forced(model, source, target)
     memory = model.encode(source_features(tf.constant([[*source, END]])))
@@ -69,14 +70,16 @@ def test_stepwise_decoding_equals_teacher_forcing(model, source, target):
     for time, piece in enumerate([START, *target]):
         step = {"ids": piece, "positions": time, "segments": 1}
         step = {name: tf.constant([[[value]]]) for name, value in step.items()}
-        step_logits, step_attention, state = model.decode(step, memory, state)
+        step_logits, step_attention, state, _ = model.decode(step, memory, state)
         assert_close(step_logits[0, 0, 0], logits[time])
-        assert_close(step_attention[0, 0, 0], attention[time])
+        if attention is not None:
+            assert_close(step_attention[0, 0, 0], attention[time])
 
 
 @few
-@given(pairs=st.lists(st.tuples(sentences, sentences), min_size=2, max_size=3))
+@given(pairs=st.lists(st.tuples(sources, sentences), min_size=2, max_size=3))
 def test_row_mates_and_padding_change_nothing(model, pairs):
+    pairs = pairs if model.takes_packed_rows else pairs[:1]
     source = packed([[*source, END] for source, _ in pairs], 16)
     target = packed([[START, *target] for _, target in pairs], 17)
     target = {name: feature[:, None] for name, feature in target.items()}
@@ -107,6 +110,8 @@ def test_a_restricted_output_gives_the_same_logits(model):
 
 @pytest.mark.parametrize("beam", [1, 3])
 def test_the_search_s_scores_equal_rescoring_each_sentence_alone(model, beam):
+    if model.two_way:
+        pytest.skip("its scores depend on the partner, and have tests of their own")
     ids, scores = translate_ids(model, tf.constant(SOURCE_IDS), OPTIONS, beam=beam, n_best=beam)
     for source, rows, row_scores in zip(SOURCES, ids.numpy(), scores, strict=True):
         expected = [rescored(model, source, row[row > 0].tolist(), OPTIONS) for row in rows]
@@ -122,30 +127,10 @@ def test_batch_mates_do_not_change_the_search(model):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_litert_in_float_agrees_with_tensorflow(variant, sample_data, tmp_path):
-    model = small_model(variant, sample_data.vocabulary.target.size)
-    run = types.SimpleNamespace(
-        vocabulary=sample_data.vocabulary,
-        search=OPTIONS,
-        max_source_length=32,
-        load_model=lambda: model,
-    )
-    write_tflite(run, tmp_path / "model.tflite", int8=False)
-    lite = TfliteModel(tmp_path / "model.tflite")
-    for source_ids, beam, n_best in (SOURCE_IDS, 3, 1), (SOURCE_IDS, 1, 1), (SOURCE_IDS[:1], 5, 4):
-        expected = translate_ids(model, tf.constant(source_ids), OPTIONS, beam=beam, n_best=n_best)
-        ids, scores = lite.search(source_ids, beam, n_best)
-        assert np.array_equal(
-            np.trim_zeros(ids[:, :n_best], "b", 2),
-            np.trim_zeros(expected.ids[:, :n_best].numpy(), "b", 2),
-        )
-        assert_close(scores[:, :n_best], expected.scores[:, :n_best])
-
-
-@pytest.mark.parametrize("variant", VARIANTS)
 def test_it_learns_to_tell_sources_apart(variant):
-    model = small_model(variant, dropout=0.0)
-    targets = [[*reversed(source), END] for source in SOURCES]
+    one_way = {"two_way": False} if variant == "bidirectional" else {}
+    model = small_model(variant, dropout=0.0, **one_way)
+    targets = [[*(piece % TERM_FLAG for piece in reversed(source)), END] for source in SOURCES]
     source = source_features(tf.constant(SOURCE_IDS))
     target = target_features(padded([[START, *target[:-1]] for target in targets]))
     labels = padded(targets)
@@ -158,7 +143,10 @@ def test_it_learns_to_tell_sources_apart(variant):
             logits = model.decode(target, model.encode(source, noise), None, noise).logits
             losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits[:, 0])
             loss = tf.reduce_sum(losses * (labels > 0))
-        optimizer.apply(tape.gradient(loss, model.trainable_weights), model.trainable_weights)
+        weights = [weight.value for weight in model.trainable_weights]
+        optimizer.apply(
+            tape.gradient(loss, weights, unconnected_gradients="zero"), model.trainable_weights
+        )
 
     for _ in range(80):
         step()

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from beam_pipelines.align import align_text
-from beam_pipelines.prepare import prepare
-from tests.support.corpora import generated_pairs, write_pairs
+from tests.support.corpora import generated_pairs, prepare_files, write_pairs
 from tfnmt.alignment.options import AlignOptions
 from tfnmt.commands.main import main
 from tfnmt.data.lexicon import Entry, likeliest_translations, read_lexicon, write_lexicon
 from tfnmt.data.options import PrepareOptions
 from tfnmt.data.records import read_shard
 from tfnmt.errors import UserError
+from tfnmt.files.corpus_files import CorpusFiles
 from tfnmt.text.special_ids import PAD
 from tfnmt.text.vocabulary import Vocabulary
 
@@ -44,7 +44,7 @@ def lines(path):
 @pytest.fixture(scope="module")
 def aligned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("aligned")
-    align_text(write_pairs(folder, "text", CORPUS), folder / "out")
+    align_text(CorpusFiles(write_pairs(folder, "text", CORPUS)), folder / "out")
     return folder / "out"
 
 
@@ -70,8 +70,8 @@ def test_the_lexicon_lists_each_words_translation_first(aligned):
 
 
 def test_many_chunks_give_the_same_result(aligned, tmp_path, monkeypatch):
-    monkeypatch.setattr("beam_pipelines.align.CHUNK_LINKS", 1000)
-    align_text(write_pairs(tmp_path, "text", CORPUS), tmp_path / "out")
+    monkeypatch.setattr("beam_pipelines.aligner.CHUNK_LINKS", 1000)
+    align_text(CorpusFiles(write_pairs(tmp_path, "text", CORPUS)), tmp_path / "out")
     assert lines(tmp_path / "out/alignments.txt") == lines(aligned / "alignments.txt")
     scores = [np.loadtxt(folder / "scores.txt") for folder in (aligned, tmp_path / "out")]
     np.testing.assert_allclose(*scores, atol=2e-4)
@@ -82,14 +82,14 @@ def test_unsegmented_chinese_is_aligned_by_character(tmp_path):
     drawn = [random.Random(seed).sample(list(numbers), 4) for seed in range(80)]
     pairs = [("".join(signs), " ".join(map(numbers.get, signs))) for signs in drawn]
     options = AlignOptions(iterations=2, method="forward")
-    align_text(write_pairs(tmp_path, "text", pairs), tmp_path / "out", options=options)
+    align_text(CorpusFiles(write_pairs(tmp_path, "text", pairs)), tmp_path / "out", options=options)
     assert lines(tmp_path / "out/tokens.source.txt") == [" ".join(signs) for signs in drawn]
     assert set(lines(tmp_path / "out/alignments.txt")) == {"0-0 1-1 2-2 3-3"}
 
 
 def test_prepared_data_gives_each_pieces_likeliest_translations(tmp_path):
     files = write_pairs(tmp_path, "train", generated_pairs(1500))
-    data = prepare(files, None, tmp_path / "data", PrepareOptions(shared_vocabulary=False))
+    data = prepare_files(files, None, tmp_path / "data", PrepareOptions(shared_vocabulary=False))
     assert main(["align", "--data", str(data.folder), "--out", str(tmp_path / "out")]) == 0
 
     source, target = data.vocabulary.source, data.vocabulary.target
@@ -98,7 +98,7 @@ def test_prepared_data_gives_each_pieces_likeliest_translations(tmp_path):
     for english, german in [("dog", "Hund"), ("because", "weil"), ("helps", "hilft")]:
         assert [table[source.encode(english)[0], 0]] == target.encode(german)
     assert (table[source.encode("^")[-1]] == PAD).all()
-    spelt = [" ".join(map(source.piece, r.source_ids)) for r in read_shard(data.shards[0])]
+    spelt = [" ".join(map(source.piece, r.source_ids)) for r in read_shard(data.shards[0].path)]
     assert lines(tmp_path / "out/tokens.source.txt") == spelt
     with pytest.raises(UserError, match="this vocabulary"):
         likeliest_translations(tmp_path / "out", Vocabulary(target, source), 3)

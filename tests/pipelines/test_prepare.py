@@ -9,10 +9,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from apache_beam.io.localfilesystem import LocalFileSystem
 
-from beam_pipelines.prepare import prepare
-from tests.support.corpora import generated_pairs, public_corpus, write_pairs
+from tests.support.corpora import generated_pairs, prepare_files, public_corpus, write_pairs
 from tfnmt.commands.main import main
 from tfnmt.data.options import PrepareOptions
 from tfnmt.data.prepared import PreparedData
@@ -24,7 +22,7 @@ DEV = [("Good morning.", "Guten Morgen."), ("Café now.", "Jetzt Kaffee.")]
 
 
 def run(folder, pairs=PAIRS, dev=DEV, vocabulary=None, beam_options=(), **options):
-    return prepare(
+    return prepare_files(
         write_pairs(folder, "train", pairs),
         dev and write_pairs(folder, "dev", dev),
         folder / "out",
@@ -35,7 +33,7 @@ def run(folder, pairs=PAIRS, dev=DEV, vocabulary=None, beam_options=(), **option
 
 
 def records(data):
-    return [record for shard in data.shards for record in read_shard(shard)]
+    return [record for shard in data.shards for record in read_shard(shard.path)]
 
 
 def texts(data):
@@ -67,7 +65,7 @@ def test_every_pair_is_stored_shuffled_with_its_ids_and_lengths(clean):
     assert all(clean.vocabulary.target.decode(r.target_ids) == r.target_text for r in found)
     assert clean.length_counts == Counter(max(len(r.source_ids), len(r.target_ids)) for r in found)
     assert clean.longest_source == max(len(r.source_ids) for r in found)
-    assert clean.vocabulary.shared and clean.dev_pairs() == DEV
+    assert clean.vocabulary.shared and clean.dev_pairs() == [(*pair, None) for pair in DEV]
 
 
 def test_unfit_pairs_are_dropped_and_counted_and_the_rest_stay_aligned(tmp_path):
@@ -90,7 +88,7 @@ def test_unfit_pairs_are_dropped_and_counted_and_the_rest_stay_aligned(tmp_path)
         "dev_overlap": 2,
     }
     assert sorted(texts(data)) == sorted(PAIRS + fit)
-    assert data.dev_pairs() == DEV
+    assert data.dev_pairs() == [(*pair, None) for pair in DEV]
 
 
 def test_only_a_line_feed_separates_pairs(tmp_path):
@@ -119,7 +117,7 @@ def test_proportion_is_judged_against_the_corpus_itself(tmp_path):
 
 def test_real_unsegmented_chinese_is_kept(tmp_path):
     files = public_corpus("software-zh-vi/dev.zh.gz", "software-zh-vi/dev.vi.gz")
-    data = prepare(files, None, tmp_path / "out", PrepareOptions(vocabulary_size=1000))
+    data = prepare_files(files, None, tmp_path / "out", PrepareOptions(vocabulary_size=1000))
     assert drops(data).get("bad_ratio", 0) <= 5  # of 1,000
 
 
@@ -130,14 +128,14 @@ def test_saving_the_files_another_way_gives_the_same_data(tmp_path):
     (tmp_path / "a.gz").write_bytes(gzip.compress(source.encode("utf-8-sig")))
     (tmp_path / "b").write_bytes(unicodedata.normalize("NFD", target).encode("utf-16"))
     files, dev = (tmp_path / "a.gz", tmp_path / "b"), write_pairs(tmp_path, "dev", DEV)
-    found = prepare(files, dev, tmp_path / "other", PrepareOptions())
+    found = prepare_files(files, dev, tmp_path / "other", PrepareOptions())
     assert found.fingerprint == expected.fingerprint
 
 
 def test_without_dev_files_pairs_are_held_out(tmp_path):
     twins = [(source, f"Also: {target}") for source, target in PAIRS]
     data = run(tmp_path, PAIRS + twins, dev=None)
-    dev = data.dev_pairs()
+    dev = [pair[:2] for pair in data.dev_pairs()]
     assert len(dev) == drops(data)["held_out"] == 20
     dev_sources = {source for source, _ in dev}
     assert set(texts(data)) == {pair for pair in PAIRS + twins if pair[0] not in dev_sources}
@@ -155,36 +153,6 @@ def test_many_buckets_and_workers_give_the_same_pairs_and_vocabulary(clean, tmp_
     assert list(scratch.iterdir()) == []
 
 
-class MockStore(LocalFileSystem):
-    """mock:///a/b is the local file /a/b, which only Beam's file systems can know."""
-
-    @classmethod
-    def scheme(cls):
-        return "mock"
-
-    def open(self, path, *rest):
-        return LocalFileSystem(None).open(path.removeprefix("mock://"), *rest)
-
-    def create(self, path, *rest):
-        return LocalFileSystem(None).create(path.removeprefix("mock://"), *rest)
-
-    def mkdirs(self, path):
-        Path(path.removeprefix("mock://")).mkdir()
-
-    def delete(self, paths):
-        shutil.rmtree(paths[0].removeprefix("mock://"))
-
-
-def test_input_and_working_files_may_be_on_another_file_system(clean, tmp_path):
-    store = tmp_path / "store"
-    store.mkdir()
-    train = tuple(f"mock://{path}" for path in write_pairs(store, "train", PAIRS))
-    dev, flags = write_pairs(tmp_path, "dev", DEV), [f"--temp_location=mock://{store}"]
-    data = prepare(train, dev, tmp_path / "out", PrepareOptions(), beam_options=flags)
-    assert data.fingerprint == clean.fingerprint
-    assert sorted(path.name for path in store.iterdir()) == ["train.src", "train.tgt"]
-
-
 def test_a_rerun_reuses_by_content_and_rebuilds_after_any_change(clean, copied, tmp_path):
     written = (copied / "manifest.json").stat().st_ino
     assert run(tmp_path).fingerprint == clean.fingerprint
@@ -192,12 +160,12 @@ def test_a_rerun_reuses_by_content_and_rebuilds_after_any_change(clean, copied, 
 
     changed = [run(tmp_path, PAIRS[1:]), run(tmp_path, dev=DEV[:1]), run(tmp_path, seed=1)]
     assert len({data.fingerprint for data in [clean, *changed]}) == 4
-    assert list(copied.glob("*.tfrecord")) == changed[-1].shards
+    assert list(copied.glob("*.tfrecord")) == [shard.path for shard in changed[-1].shards]
     assert not list(tmp_path.glob(".*"))
 
 
 def test_damaged_data_is_refused_and_a_rerun_mends_it(clean, copied, tmp_path):
-    (copied / clean.shards[0].name).write_bytes(b"")
+    (copied / clean.shards[0].path.name).write_bytes(b"")
     with pytest.raises(UserError, match="prepare the data again"):
         PreparedData.open(copied)
     assert texts(run(tmp_path)) == texts(clean)

@@ -1,7 +1,5 @@
 """What happens around the search, on all three forms of a model whose output is known."""
 
-import re
-
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -14,20 +12,36 @@ from tests.support.echo_model import WORDS, EchoModel, EchoRun
 from tests.support.model_forms import FORMS
 from tfnmt import Translator, UserError
 from tfnmt.runtime import graph_text
-from tfnmt.runtime.graph_engine import GraphEngine
+from tfnmt.runtime.loading import graph_engine
 from tfnmt.runtime.saved_model_session import SavedModelSession
-from tfnmt.runtime.source_spaces import unknown_spaces
+from tfnmt.runtime.segments import cleaning
 from tfnmt.runtime.text_graph import TextGraph
 from tfnmt.runtime.translation import COPIED_SCORE
 from tfnmt.search.options import SearchOptions
 from tfnmt.text.learn_wordpieces import learn_wordpieces
 from tfnmt.text.normalize import normalize
+from tfnmt.text.patterns import rewritten
 from tfnmt.text.vocabulary import Vocabulary
 
 # Python's and ICU's tables differ on characters that are newer than one of them.
 CHARACTERS = st.characters(exclude_categories=["Cs", "Cn"])
 AWKWARD = list("~^_|\t\r\n\0\x85\u2028\u2581\u00a0\u3000\ufeff\u0301🦊    ")
-TEXTS = st.lists(st.sampled_from(WORDS.split() + AWKWARD) | CHARACTERS, max_size=30).map("".join)
+MARKUP = [
+    "<b>",
+    "</b>",
+    " <i>",
+    "</i> ",
+    "%s",
+    "%1$d",
+    "{name}",
+    "a@b.co",
+    " http://a.b/c ",
+    "\n\n",
+]
+PROSE = ["Dr. ", ". The", "DOG RUNS", "3.5", "50%ige", "!” ", "۔", "\U0010f000"]
+TEXTS = st.lists(
+    st.sampled_from(WORDS.split() + AWKWARD + MARKUP + PROSE) | CHARACTERS, max_size=30
+).map("".join)
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +56,7 @@ def translators(folder):
     write_saved_model(graph, folder / "1")
     write_tflite(run, folder / "echo.tflite", int8=False)
     return {
-        "run": Translator(GraphEngine.of_graph(graph)),
+        "run": Translator(graph_engine(graph)),
         "savedmodel": Translator(folder),
         "tflite": Translator(folder / "echo.tflite"),
     }
@@ -87,14 +101,66 @@ def test_the_source_is_copied_when_every_hypothesis_is_blank(echo):
 
 
 def test_the_whole_of_a_5000_word_line_is_translated(echo):
-    words = np.random.default_rng(0).choice(["the", "dog", "go.", "foxes", "🦊"], 5000)
+    words = np.random.default_rng(0).choice(["the", "dog", "go", "foxes", "Ω"], 5000)
     lines = ["we stay", " ".join(words), "they go."]
     assert echo.translate(lines) == lines
 
 
 def test_the_whole_of_a_long_line_without_spaces_is_translated(echo):
-    line = "他说好🦊行" * 200
+    line = "他说好Ω行" * 200
     assert echo.translate([line])[0].replace(" ", "") == line
+
+
+def test_sentences_are_translated_one_by_one_and_keep_their_spacing(echo):
+    # The model ends a sentence that holds | after its first piece, and so shows where one ends.
+    assert echo.translate(["dog | runs.  fox | runs.\tit | rains"]) == ["dog  fox\tit"]
+    assert echo.translate(["dog | Dr. We 3.5"]) == ["dog"]
+    paragraphs = [
+        "We stay. They go!\n\nIt rains?  Yes.",
+        "他说好。行！他说：“好。”行",
+        "dog۔ fox؟ dog",
+    ]
+    assert echo.translate(paragraphs) == paragraphs
+
+
+def test_placeholders_come_out_once_and_unchanged(echo):
+    line = (
+        'See <a href="x_y. Z|">this</a> at https://example.org/red_house~, {a_b}: %1$d 🦊 a_b@c.de'
+    )
+    assert echo.translate([line, "🦊", "%s: %s", "<p>it rains.</p>"]) == [
+        line,
+        "🦊",
+        "%s: %s",
+        "<p>it rains.</p>",
+    ]
+
+
+def test_placeholders_that_the_model_drops_are_put_back_in_their_order(echo):
+    assert echo.translate(["dog | <b>%s</b> sees %d and {name} runs"]) == [
+        "dog <b>%s</b> %d {name}"
+    ]
+
+
+def test_a_sentence_with_more_placeholders_than_slots_keeps_them_all(echo):
+    line = " ".join(f"a {{n{number}}}" for number in range(12))
+    assert echo.translate([line]) == [line]
+
+
+def test_a_sentence_in_capitals_is_translated_as_an_ordinary_one_and_stays_in_capitals(echo):
+    assert echo.translate(["A DOG_RUNS AT %s HOME.", "YES | DOG RUNS"]) == [
+        "A DOG RUNS AT %s HOME.",
+        "YES",
+    ]
+
+
+def test_each_line_of_a_batch_gets_its_own_glossary_terms(echo):
+    glossary = {"DOG": "Hund", "sees a fox": ["sieht", "sah"], "他说": "行好", "home": "Heim"}
+    lines = ["dog", "the fox sees a fox and runs and runs and runs", "dogs run", "行他说", ""]
+    short, long, inflected, chinese, blank = echo.translate(lines, glossary=glossary)
+    assert "Hund" in short and "Heim" not in short
+    assert ("sieht" in long or "sah" in long) and "Hund" not in long
+    assert (inflected, blank) == ("dogs run", "")
+    assert "行好" in chinese
 
 
 def test_n_best_lists_are_distinct_and_best_first(echo):
@@ -117,14 +183,14 @@ def test_a_space_that_the_vocabulary_lacks_is_read_as_an_ordinary_one(echo):
 
 def test_a_space_that_the_vocabulary_has_is_kept():
     french = learn_wordpieces({"Oui\u00a0!": 500}, 400)
-    assert re.sub(unknown_spaces(french), " ", "Oui\u00a0!\u2009") == "Oui\u00a0! "
+    assert rewritten("Oui\u00a0!\u2009", cleaning(french)) == "Oui\u00a0! "
 
 
 def test_a_lone_surrogate_is_replaced(echo):
     assert echo.translate(["dog \ud83d"]) == ["dog \ufffd"]
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.lists(TEXTS, max_size=4), st.sampled_from([1, 3]))
 def test_the_three_forms_agree(translators, lines, count):
     expected = translators["tflite"].n_best(lines, count)
@@ -187,7 +253,7 @@ def test_a_client_is_told_of_bad_settings(served, beam, n_best, message):
 def test_a_live_translator_follows_the_weights_and_outlasts_a_new_seed():
     arguments = EchoRun().graph_arguments()
     model, vocabulary = arguments[:2]
-    translator = Translator.from_model(*arguments)
+    translator = Translator(graph_engine(TextGraph(*arguments)))
     assert translator.translate(["dog"]) == ["dog"]
     table = model.table.numpy()
     table[vocabulary.source.encode("dog")] = table[vocabulary.source.encode("fox")]
@@ -202,5 +268,5 @@ def test_each_side_has_its_own_tokenizer(tmp_path):
     write_saved_model(graph, tmp_path)
     expected = [target.decode(source.encode("fox"))]
     assert expected != ["fox"]
-    assert Translator(GraphEngine.of_graph(graph)).translate(["fox"]) == expected
+    assert Translator(graph_engine(graph)).translate(["fox"]) == expected
     assert Translator(tmp_path).translate(["fox"]) == expected

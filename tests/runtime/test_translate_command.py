@@ -16,7 +16,7 @@ def model(model_paths):
 
 @pytest.fixture
 def sources(transformer_run):
-    return [source for source, _ in transformer_run.dev_pairs()[:3]]
+    return [source for source, *_ in transformer_run.dev_pairs()[:3]]
 
 
 def as_file(lines):

@@ -28,15 +28,15 @@ class RecordingModel:
         run = EchoRun()
         self.vocabulary, self.options = run.vocabulary, run.search
         self.max_source_length = run.max_source_length
-        self.searches = []
+        self.takes_glossary, self.searches = False, []
 
-    def search(self, source_ids, beam, n_best):
+    def search(self, source_ids, beam, n_best, terms):
         self.searches.append((source_ids, beam))
         return source_ids[:, None], np.zeros([len(source_ids), 1])
 
 
 def test_each_form_translates_the_sample(trained, transformer_run):
-    sources, references = zip(*transformer_run.dev_pairs()[:60], strict=True)
+    sources, references, _ = zip(*transformer_run.dev_pairs()[:60], strict=True)
     translations = trained.translate(sources)
     assert corpus_bleu(translations, [references]) > 2 * corpus_bleu(
         translations[::-1], [references]
@@ -44,14 +44,14 @@ def test_each_form_translates_the_sample(trained, transformer_run):
 
 
 def test_a_sentence_translates_the_same_beside_a_long_one(trained, transformer_run):
-    sources = [source for source, _ in transformer_run.dev_pairs()]
+    sources = [source for source, *_ in transformer_run.dev_pairs()]
     long_line = " ".join(" ".join(sources).split()[:60])
     for short in ("Yes.", sources[0]):
         assert trained.translate([short, long_line])[0] == trained.translate([short])[0]
 
 
 def test_threads_may_share_a_translator(trained, transformer_run):
-    sources = [source for source, _ in transformer_run.dev_pairs()[:12]]
+    sources = [source for source, *_ in transformer_run.dev_pairs()[:12]]
     with ThreadPoolExecutor(4) as pool:
         one_by_one = [text for (text,) in pool.map(lambda s: trained.translate([s]), sources)]
     assert one_by_one == [trained.translate([source])[0] for source in sources]

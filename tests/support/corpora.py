@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tfnmt.files.corpus_files import CorpusFiles
 from tfnmt.text.sample_grammar import sentence_pair
 
 
@@ -28,3 +29,11 @@ def public_corpus(*names):
     if not all(path.exists() for path in paths):
         pytest.skip(f"needs {names[0]} under ../shared/corpora")
     return tuple(map(str, paths))
+
+
+def prepare_files(train, dev, out, options, **arguments):
+    """`prepare` for one pair of training files, and one of dev files or None."""
+    from beam_pipelines.prepare import prepare
+
+    corpora = [[CorpusFiles(tuple(map(str, files)))] if files else [] for files in (train, dev)]
+    return prepare(*corpora, out, options, **arguments)

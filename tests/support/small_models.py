@@ -6,8 +6,17 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfnmt.layers.character_cnn import CharacterCnn
+from tfnmt.layers.embeddings import VocabularySizes
+from tfnmt.layers.external_memory import ExternalMemory
+from tfnmt.layers.language_model import ElmoEmbedding, TargetElmo
+from tfnmt.layers.lattice import Lattice
+from tfnmt.layers.recurrent_attention import Attention
+from tfnmt.layers.row_convolution import RowConvolution
+from tfnmt.models.bidirectional import Bidirectional
+from tfnmt.models.domain_transformer import DomainTransformer
 from tfnmt.models.gnmt import Gnmt
-from tfnmt.models.interface import VocabularySizes
+from tfnmt.models.rnn_search import RnnSearch
 from tfnmt.models.transformer import Transformer
 from tfnmt.search.stepper import source_features
 from tfnmt.text.special_ids import END, START
@@ -16,6 +25,16 @@ _transformer = functools.partial(
     Transformer, width=16, feed_forward_width=24, heads=2, encoder_layers=1, decoder_layers=2
 )
 _gnmt = functools.partial(Gnmt, width=16, encoder_layers=3, decoder_layers=3)
+_rnn = functools.partial(RnnSearch, width=16)
+_elmo = {"model_width": 8, "dropout": 0.0}
+_bidirectional = functools.partial(
+    Bidirectional,
+    width=16,
+    source_embedding=functools.partial(ElmoEmbedding, **_elmo),
+    target_embedding=functools.partial(TargetElmo, **_elmo),
+)
+_biases = dict.fromkeys(["position_bias", "markov_bias", "fertility_bias"], True)
+# Each part stands in at least one of these.
 VARIANTS = {
     "transformer": _transformer,
     "transformer-paper": functools.partial(_transformer, pre_norm=False, tie_embeddings=False),
@@ -27,13 +46,53 @@ VARIANTS = {
         tie_embeddings=False,
         init_scale=0.5,
         low_precision=True,
+        source_embedding=RowConvolution,
     ),
+    "domain": functools.partial(
+        DomainTransformer, **_transformer.keywords, term_layers=1, alignment_head=True
+    ),
+    "rnn-everything": functools.partial(
+        _rnn,
+        attention=functools.partial(Attention, coverage_width=3, **_biases),
+        context_gate=True,
+        external_memory=functools.partial(ExternalMemory, cells=3, cell_width=5),
+    ),
+    "rnn-fixed": functools.partial(
+        _rnn, cell="lstm", attention=None, source_embedding=CharacterCnn
+    ),
+    "rnn-dot": functools.partial(
+        _rnn, attention=functools.partial(Attention, score="dot"), source_embedding=Lattice
+    ),
+    "rnn-local": functools.partial(
+        _rnn,
+        encoder_layers=2,
+        attention=functools.partial(Attention, score="general", local_window=2),
+    ),
+    "bidirectional": _bidirectional,
 }
 
 
-def small_model(variant, size=20, **settings):
+# Single letters, and pieces of several, so that a lattice has edges.
+PIECES = [
+    "<pad>",
+    "<unk>",
+    "<s>",
+    "</s>",
+    *"abcdefghi",
+    "bc",
+    "cd",
+    "bcd",
+    "def",
+    "ha",
+    "hai",
+    "xy",
+]
+
+
+def small_model(variant, pieces=PIECES, **settings):
     keras.utils.set_random_seed(7)
-    model = VARIANTS[variant](VocabularySizes(size, size, True), **settings)
+    sizes = VocabularySizes(len(pieces), len(pieces), True, pieces, pieces)
+    model = VARIANTS[variant](sizes, **settings)
     disturb(model)
     return model
 
@@ -58,8 +117,8 @@ def target_features(ids):
 def teacher_forced(model, source, target):
     """Logits [T, V] and attention [T, S] for one pair, given without START and END."""
     memory = model.encode(source_features(tf.constant([[*source, END]])))
-    logits, attention, _ = model.decode(target_features([[START, *target]]), memory, None)
-    return logits[0, 0].numpy(), attention[0, 0].numpy()
+    logits, attention, *_ = model.decode(target_features([[START, *target]]), memory, None)
+    return logits[0, 0].numpy(), None if attention is None else attention[0, 0].numpy()
 
 
 def rescored(model, source, ids, options):
@@ -67,6 +126,6 @@ def rescored(model, source, ids, options):
     logits, attention = teacher_forced(model, source, ids[:-1])
     log_probabilities = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
     total = log_probabilities[np.arange(len(ids)), ids].sum()
-    coverage = np.log(np.minimum(attention.sum(0), 1)).sum()
+    coverage = 0 if attention is None else np.log(np.clip(attention.sum(0), 1e-10, 1)).sum()
     normaliser = ((5 + len(ids)) / 6) ** options.length_penalty
     return total / normaliser + options.coverage_penalty * coverage

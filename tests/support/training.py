@@ -37,10 +37,10 @@ def new_run(folder, recipe, data):
 
 
 def trainer_of(run, recipe, data):
-    from tfnmt.training.strategies import make_strategy
+    from tfnmt.training.devices import choose_devices
     from tfnmt.training.trainer import Trainer
 
-    return Trainer(run, recipe, data, make_strategy(recipe.training.cpu_replicas))
+    return Trainer(run, recipe, data, choose_devices(recipe.training))
 
 
 def train_run(folder, data, *lines):

@@ -1,19 +1,22 @@
 import dataclasses
 import itertools
+from collections import Counter
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from tfnmt.data.prepared import CorpusFacts, Shard
 from tfnmt.data.records import read_shard
 from tfnmt.text.special_ids import END, START
 from tfnmt.training.batches import BatchStream, Position
+from tfnmt.training.mixing import Mixture, Worker
 from tfnmt.training.options import Training
 
 
 @pytest.fixture
 def records(sample_data):
-    return read_shard(sample_data.shards[0])[:150]
+    return read_shard(sample_data.shards[0].path)[:150]
 
 
 @pytest.fixture
@@ -23,16 +26,16 @@ def three_shards(sample_data, records, tmp_path):
         with tf.io.TFRecordWriter(str(shard)) as writer:
             for record in records[number::3]:
                 writer.write(record.serialize())
-    return dataclasses.replace(sample_data, shards=shards)
+    return dataclasses.replace(sample_data, shards=[Shard(path, 50) for path in shards])
 
 
 def epoch_pairs(stream, epoch):
     """Unpacks the rows, and checks their features on the way."""
     pairs = []
     for streamed in stream.starting_at(Position(epoch)):
-        if streamed.following.epoch > epoch:
+        if streamed.following.round > epoch:
             return pairs
-        source, target, labels = streamed.batch
+        source, target, labels, _ = streamed.batch
         assert streamed.strength == target["segments"].any(axis=1).mean()
         for row in range(len(labels)):
             for segment in range(1, target["segments"][row].max() + 1):
@@ -48,7 +51,7 @@ def epoch_pairs(stream, epoch):
 
 @pytest.mark.parametrize("packed", [True, False])
 def test_each_epoch_holds_every_pair_once_in_a_new_order(three_shards, records, packed):
-    stream = BatchStream(three_shards, Training(batch_tokens=200), packed, replicas=2)
+    stream = BatchStream(three_shards, Training(batch_tokens=200), packed, portions=2)
     first, second = epoch_pairs(stream, 0), epoch_pairs(stream, 1)
     assert sorted(first) == sorted(second) == sorted((r.source_ids, r.target_ids) for r in records)
     assert first != second
@@ -71,6 +74,36 @@ def test_the_stream_goes_on_alike_from_every_position(three_shards):
         return list(itertools.islice(stream.starting_at(position), count))
 
     whole = take(24, Position())
-    assert whole[-3].following.epoch > 0
+    assert whole[-3].following.round > 0
     for index, streamed in enumerate(whole[:-2]):
         np.testing.assert_equal(take(2, streamed.following), whole[index + 1 : index + 3])
+
+
+def texts_of(data, rounds=1, temperature=1.0, worker=(0, 1)):
+    mixture = Mixture(data, temperature, 1, Worker(*worker), None)
+    return [record.source_text for number in range(rounds) for record, _ in mixture.round(number)]
+
+
+@pytest.mark.parametrize("workers", [2, 3, 4])
+def test_workers_share_out_the_pairs_with_none_left_and_none_twice(three_shards, records, workers):
+    shares = [texts_of(three_shards, worker=(number, workers)) for number in range(workers)]
+    assert sorted(itertools.chain(*shares)) == sorted(record.source_text for record in records)
+    assert all(shares)
+
+
+@pytest.mark.parametrize(
+    ("weights", "temperature", "share"),
+    [((None, None), 1, 1 / 3), ((None, None), 2, 1 / (1 + 2**0.5)), ((3, None), 1, 3 / 4)],
+)
+def test_corpora_mix_by_weight_or_size_and_each_is_gone_through_evenly(
+    three_shards, records, weights, temperature, share
+):
+    data = dataclasses.replace(
+        three_shards,
+        shards=[shard._replace(corpus=min(n, 1)) for n, shard in enumerate(three_shards.shards)],
+        corpora=[CorpusFacts(weight=weight) for weight in weights],
+    )
+    counts = Counter(texts_of(data, 7, temperature))
+    small = [counts.pop(record.source_text) for record in records[::3]]
+    assert sum(small) / (sum(small) + counts.total()) == pytest.approx(share, abs=0.005)
+    assert max(small) - min(small) <= 1 and max(counts.values()) - min(counts.values()) <= 1

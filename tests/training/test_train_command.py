@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.support.corpora import prepare_files
 from tests.support.training import QUICK, TINY_TRANSFORMER, bind_arguments
 from tfnmt.commands.main import main
 from tfnmt.data.options import PrepareOptions
@@ -108,25 +109,21 @@ def test_a_rerun_with_another_model_or_a_misspelt_name_is_refused(refused):
 
 
 def test_a_rerun_with_another_corpus_is_refused(refused, sample_files, sample_data, tmp_path):
-    from beam_pipelines.prepare import prepare
-
     assert "another corpus" in refused("--train", *sample_files.test)
     vocabulary, out = sample_data.vocabulary, tmp_path / "other"
-    prepare(sample_files.test, sample_files.dev, out, PrepareOptions(), vocabulary=vocabulary)
+    prepare_files(sample_files.test, sample_files.dev, out, PrepareOptions(), vocabulary=vocabulary)
     assert f"the pairs in {out} differ" in refused("--data", out)
 
 
 def test_a_vocabulary_of_the_same_size_is_refused_on_resume(
     refused, trained, sample_files, sample_data, tmp_path
 ):
-    from beam_pipelines.prepare import prepare
-
     swap = bytes.maketrans(b"ae", b"ea")
     other_text = tuple(str(tmp_path / side) for side in ("en", "de"))
     for name, original in zip(other_text, sample_files.train, strict=True):
         Path(name).write_bytes(Path(original).read_bytes().translate(swap))
     options = PrepareOptions(vocabulary_size=sample_data.vocabulary.source.size)
-    other = prepare(other_text, sample_files.dev, tmp_path / "other", options)
+    other = prepare_files(other_text, sample_files.dev, tmp_path / "other", options)
     assert other.vocabulary.source.size == sample_data.vocabulary.source.size
     assert "the vocabulary of" in refused("--data", other.folder)
     other.vocabulary.save(trained / "vocabulary")
@@ -169,9 +166,10 @@ def test_distill_trains_on_the_teachers_translations(transformer_run, tmp_path):
     assert student.dev_pairs() == transformer_run.dev_pairs()
 
     real = {
-        r.source_text: r.target_text for r in read_shard(transformer_run.prepared_data().shards[0])
+        r.source_text: r.target_text
+        for r in read_shard(transformer_run.prepared_data().shards[0].path)
     }
-    records = read_shard(student.prepared_data().shards[0])
+    records = read_shard(student.prepared_data().shards[0].path)
     assert len(records) > 0.9 * len(real)
     # Where the teacher errs, the student must be given the error and not the reference.
     errors = [record for record in records if record.target_text != real[record.source_text]][:40]

@@ -13,7 +13,7 @@ import tensorflow as tf
 from tests.support.training import QUICK, TINY_TRANSFORMER, new_run, recipe_of, trainer_of
 from tfnmt.errors import UserError
 from tfnmt.training.checkpoints import values_of
-from tfnmt.training.objectives import CrossEntropy
+from tfnmt.training.likelihood import CrossEntropy
 from tfnmt.training.run import Run
 from tfnmt.training.run_writing import locked_run_folder
 from tfnmt.training.trainer import MOST_SKIPS_IN_A_ROW
@@ -39,15 +39,16 @@ checkpoints.save(checkpoints.newest(), step=15, keep=1)
 
 def watch(trainer, signal_at=None, sent=signal.SIGINT):
     """Returns a list that gains each update's loss and rate; the loss shows batch and dropout."""
-    updates, apply = [], trainer.updater.apply
+    updates, update = [], trainer.updater.update
 
-    def watched(gradients, rate, number, strength):
-        updates.append((gradients.figures["loss"], rate))
-        if number == signal_at:
+    def watched(batch, plan):
+        if plan.number == signal_at:
             os.kill(os.getpid(), sent)
-        apply(gradients, rate, number, strength)
+        outcomes = update(batch, plan)
+        updates.append((outcomes[0].figures["loss"], plan.rate))
+        return outcomes
 
-    trainer.updater.apply = watched
+    trainer.updater.update = watched
     return updates
 
 

@@ -27,7 +27,7 @@ def test_a_model_that_gets_worse_stalls_and_its_best_weights_are_kept(transforme
     state.target_tokens = 1_000_000
     assert validator.is_due(schedule)
     validator.validate(schedule)
-    assert state.best_bleu > 30
+    assert state.best_merit > 30
     assert not validator.is_due(schedule)
 
     assign(model.named_weights(), ruined, run.folder)

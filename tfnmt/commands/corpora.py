@@ -10,8 +10,11 @@ from tfnmt.atomic import scratch_folder
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.text.vocabulary import Vocabulary
+from tfnmt.training.run import MANIFEST, Run
 
 if TYPE_CHECKING:
+    from tfnmt.files.catalogue import LocalFiles
+    from tfnmt.files.corpus_files import CorpusFiles
     from tfnmt.training.recipe import Recipe
 
 SAMPLE = "sample"
@@ -37,31 +40,46 @@ def prepared_corpus(data: PreparedData) -> Corpus:
 
 
 def text_corpus(
-    train: Sequence[str],
-    dev: Sequence[str] | None,
+    train: Sequence["CorpusFiles"],
+    dev: Sequence["CorpusFiles"],
     encoding: str | None,
+    vocabulary: Vocabulary | None,
+    terms: tuple[str, ...],
     beam_options: Sequence[str],
 ) -> Corpus:
-    """Parallel text files."""
+    """Files that are yet to be prepared. `vocabulary` overrides that of a run to start from."""
+    from beam_pipelines.file_systems import BeamFiles
+    from beam_pipelines.prepare import prepare
 
-    def prepare_files(out: Path, recipe: "Recipe", vocabulary: Vocabulary | None) -> PreparedData:
-        from beam_pipelines.prepare import prepare
-
+    def prepare_files(out: Path, recipe: "Recipe", inherited: Vocabulary | None) -> PreparedData:
         return prepare(
-            (train[0], train[1]),
-            (dev[0], dev[1]) if dev else None,
+            train,
+            dev,
             out,
             recipe.prepare,
             encoding=encoding,
-            vocabulary=vocabulary,
+            vocabulary=vocabulary or inherited,
+            terms=terms,
             beam_options=beam_options,
         )
 
-    names = [*train, *(dev or [])]
-    digests = [*map(_file_digest, names), encoding or ""]
-    label = "-".join(Path(name).name.removesuffix(".gz") for name in train)
-    identity = hashlib.sha256(" ".join(digests).encode()).hexdigest()
-    return Corpus(label, ", ".join(names), identity, prepare_files)
+    files = BeamFiles()
+    facts: list[object] = [len(train), encoding, terms, vocabulary and vocabulary.fingerprint]
+    for corpus in (*train, *dev):
+        digests = [_digest(name, files) for name in corpus.file_names(files)]
+        facts.append((digests, corpus.languages, corpus.weight))
+    label = "-".join(Path(name).name.removesuffix(".gz") for name in train[0].paths[:2])
+    names = [name for corpus in (*train, *dev) for name in corpus.paths[:2]]
+    return Corpus(
+        label, ", ".join(names), hashlib.sha256(ascii(facts).encode()).hexdigest(), prepare_files
+    )
+
+
+def vocabulary_in(folder: Path) -> Vocabulary:
+    """Of a run, or of prepared data."""
+    return (
+        Run.open(folder) if (folder / MANIFEST).exists() else PreparedData.open(folder)
+    ).vocabulary
 
 
 def sample_corpus(beam_options: Sequence[str]) -> Corpus:
@@ -69,6 +87,7 @@ def sample_corpus(beam_options: Sequence[str]) -> Corpus:
 
     def prepare_sample(out: Path, recipe: "Recipe", vocabulary: Vocabulary | None) -> PreparedData:
         from beam_pipelines.prepare import prepare
+        from tfnmt.files.corpus_files import CorpusFiles
         from tfnmt.text.sample_corpus import write_sample
 
         _logger.info(
@@ -77,9 +96,10 @@ def sample_corpus(beam_options: Sequence[str]) -> Corpus:
         )
         with scratch_folder(out) as folder:
             files = write_sample(folder)
+            sides = 1 if recipe.prepare.monolingual else 2
             return prepare(
-                files.train,
-                files.dev,
+                [CorpusFiles(files.train[:sides])],
+                [CorpusFiles(files.dev[:sides])],
                 out,
                 recipe.prepare,
                 vocabulary=vocabulary,
@@ -89,12 +109,11 @@ def sample_corpus(beam_options: Sequence[str]) -> Corpus:
     return Corpus(SAMPLE, "the built-in sample", SAMPLE, prepare_sample)
 
 
-def _file_digest(name: str) -> str:
-    path = Path(name)
-    if not path.is_file():
+def _digest(name: str, files: "LocalFiles") -> str:
+    if "://" not in name and not Path(name).is_file():
         # A pipe could be read only once, and a rerun must be able to recognise its corpus.
         raise UserError(
-            f"{name} " + ("is not a regular file" if path.exists() else "does not exist")
+            f"{name} {'is not a regular file' if Path(name).exists() else 'does not exist'}"
         )
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    with files.open(name) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]

@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import itertools
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,19 +10,17 @@ from typing import TYPE_CHECKING
 
 from tfnmt.atomic import scratch_folder, writing_file
 from tfnmt.commands.corpora import Corpus
-from tfnmt.commands.training_job import (
-    add_job_arguments,
-    given_bindings,
-    run_folder,
-    train_in_folder,
-)
-from tfnmt.data.prepared import PreparedData
+from tfnmt.commands.job_arguments import add_job_arguments, given_bindings, run_folder
+from tfnmt.commands.training_job import TrainingJob
+from tfnmt.data.prepared import PreparedData, Shard
 from tfnmt.data.records import read_shard
 from tfnmt.text.lines import read_lines
+from tfnmt.text.markers import SYNTHETIC_LABEL
 from tfnmt.text.vocabulary import Vocabulary
 from tfnmt.training.run import Run
 
 if TYPE_CHECKING:
+    from tfnmt.files.corpus_files import CorpusFiles
     from tfnmt.training.recipe import Recipe
 
 _DEFAULT_CONFIG = "configs/student.gin"
@@ -41,13 +40,14 @@ def run(arguments: argparse.Namespace) -> None:
     arguments.config = arguments.config or [_DEFAULT_CONFIG]
     given = given_bindings(arguments)
     corpus = _distilled_corpus(teacher, arguments.beam_options)
-    train_in_folder(
+    TrainingJob(
         run_folder(arguments, given, corpus),
         given,
         corpus,
-        inherited={"Prepare": teacher.bindings["Prepare"]},
+        inherited={"Prepare": teacher.settings_to_hand_on()["Prepare"]},
         export=not arguments.no_export,
-    )
+        beam_options=arguments.beam_options,
+    ).run()
 
 
 def _distilled_corpus(teacher: Run, beam_options: Sequence[str]) -> Corpus:
@@ -64,9 +64,19 @@ def _distilled_corpus(teacher: Run, beam_options: Sequence[str]) -> Corpus:
         translated = {shard: folder / f"{n:05}.txt" for n, shard in enumerate(data.shards)}
         with scratch_folder(out) as scratch:
             _translate_shards(teacher, options.beam, translated, scratch)
+            train, dev = [], list["CorpusFiles"]()
+            for number, facts in enumerate(data.corpora):
+                own = {shard: path for shard, path in translated.items() if shard.corpus == number}
+                pairs = _pairs(own, options.keep_real_pairs)
+                train.append(
+                    _written(scratch / f"train{number}", pairs, facts.language, facts.weight)
+                )
+            for language, group in itertools.groupby(teacher.dev_pairs(), lambda p: p.language):
+                pairs = ((pair.source, pair.reference) for pair in group)
+                dev.append(_written(scratch / f"dev{len(dev)}", pairs, language))
             return prepare(
-                _write_pairs(scratch / "train", _pairs(translated, options.keep_real_pairs)),
-                _write_pairs(scratch / "dev", iter(teacher.dev_pairs())),
+                train,
+                dev,
                 out,
                 recipe.prepare,
                 vocabulary=teacher.vocabulary,
@@ -77,7 +87,7 @@ def _distilled_corpus(teacher: Run, beam_options: Sequence[str]) -> Corpus:
     return Corpus(label, f"the translations by {teacher.folder}", identity, prepare_translations)
 
 
-def _translate_shards(teacher: Run, beam: int, outputs: dict[Path, Path], scratch: Path) -> None:
+def _translate_shards(teacher: Run, beam: int, outputs: dict[Shard, Path], scratch: Path) -> None:
     """Writes the translations of each shard's sources, unless an earlier attempt did."""
     missing = [shard for shard, output in outputs.items() if not output.exists()]
     if not missing:
@@ -92,26 +102,33 @@ def _translate_shards(teacher: Run, beam: int, outputs: dict[Path, Path], scratc
     translator = Translator(scratch / "teacher.tflite", beam)
     with showing_progress("Translating") as show:
         for done, shard in enumerate(missing):
-            sources = [record.source_text for record in read_shard(shard)]
+            sources = [r.source_text.removeprefix(SYNTHETIC_LABEL) for r in read_shard(shard.path)]
+            to = teacher.prepared_data().corpora[shard.corpus].language
             with writing_file(outputs[shard]) as temporary, temporary.open("wb") as file:
-                for count, line in enumerate(translator.stream(sources, live=False), 1):
+                for count, line in enumerate(translator.stream(sources, live=False, to=to), 1):
                     file.write(f"{line}\n".encode())
                     share = (done + count / len(sources)) / len(missing)
                     show(share, f"shard {done + 1} of {len(missing)}")
 
 
-def _pairs(translated: dict[Path, Path], keep_real: bool) -> Iterator[tuple[str, str]]:
+def _pairs(translated: dict[Shard, Path], keep_real: bool) -> Iterator[tuple[str, str]]:
     for shard, translations in translated.items():
-        for record, translation in zip(read_shard(shard), read_lines(translations), strict=True):
+        for record, translation in zip(
+            read_shard(shard.path), read_lines(translations), strict=True
+        ):
             yield record.source_text, translation
             if keep_real:
                 yield record.source_text, record.target_text
 
 
-def _write_pairs(stem: Path, pairs: Iterator[tuple[str, str]]) -> tuple[str, str]:
+def _written(
+    stem: Path, pairs: Iterator[tuple[str, str]], language: str | None, weight: float | None = None
+) -> "CorpusFiles":
+    from tfnmt.files.corpus_files import CorpusFiles
+
     names = f"{stem}.source", f"{stem}.target"
     with open(names[0], "wb") as sources, open(names[1], "wb") as targets:
         for source, target in pairs:
             sources.write(f"{source}\n".encode())
             targets.write(f"{target}\n".encode())
-    return names
+    return CorpusFiles(names, ("und", language) if language else None, weight)  # "undetermined"

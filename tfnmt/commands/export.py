@@ -11,21 +11,22 @@ from typing import TYPE_CHECKING
 from tfnmt.atomic import writing_file, writing_folder
 from tfnmt.errors import UserError
 from tfnmt.quiet import start_tensorflow
+from tfnmt.runtime.loading import graph_engine, open_runs, text_graph, trained_engine
 
 if TYPE_CHECKING:
     from export.verify import Comparison
     from tfnmt.search.shortlist import Shortlist
+    from tfnmt.training.ensemble_run import EnsembleRun
     from tfnmt.training.run import Run
 
 logger = logging.getLogger(__name__)
 
 FORMATS = ("savedmodel", "tflite", "ctranslate2")
-_ALIGNMENT_FOLDER = "alignment"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("run", metavar="RUN", help="a run folder")
+    add("runs", nargs="+", type=Path, metavar="RUN", help="a run folder, or several as an ensemble")
     add("--format", required=True, choices=FORMATS)
     add("--out", required=True, metavar="PATH", help="a file for tflite, else a folder")
     add("--float", action="store_true", help="keep float32 weights, as a SavedModel always does")
@@ -37,11 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tfnmt.training.run import Run
-
-    out = Path(arguments.out)
+    out, trained = Path(arguments.out), open_runs(arguments.runs, "exporting")
     export_run(
-        Run.open(arguments.run),
+        trained,
         arguments.format,
         out,
         int8=not arguments.float,
@@ -50,11 +49,15 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.format == "savedmodel":
         from export.serving_files import serving_commands
 
-        print("To serve it:\n  {}\nTo query it:\n  {}".format(*serving_commands(out)))
+        print(
+            "To serve it:\n  {}\nTo query it:\n  {}".format(
+                *serving_commands(out, trained.vocabulary.languages)
+            )
+        )
 
 
 def export_run(
-    run: "Run",
+    run: "Run | EnsembleRun",
     format: str,
     out: str | os.PathLike[str],
     *,
@@ -65,7 +68,7 @@ def export_run(
     out = Path(out)
     _check_request(run, format, out, shortlist)
     start_tensorflow()
-    pieces = _build_shortlist(run) if shortlist else None
+    pieces = _build_shortlist(run.runs[0]) if shortlist else None
     if format == "savedmodel":
         comparison = _export_saved_model(run, out, pieces)
     elif format == "tflite":
@@ -76,11 +79,12 @@ def export_run(
     return comparison
 
 
-def _check_request(run: "Run", format: str, out: Path, shortlist: bool) -> None:
+def _check_request(run: "Run | EnsembleRun", format: str, out: Path, shortlist: bool) -> None:
     from export import destination
 
-    if not run.has_weights():
-        raise UserError(f"{run.folder} has no checkpoint yet; train it first")
+    for member in run.runs:
+        if not member.has_weights():
+            raise UserError(f"{member.folder} has no checkpoint yet; train it first")
     if format == "savedmodel":
         destination.check_saved_model_destination(out)
     elif format == "tflite":
@@ -95,20 +99,19 @@ def _check_request(run: "Run", format: str, out: Path, shortlist: bool) -> None:
         raise UserError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
 
 
-def _export_saved_model(run: "Run", base: Path, shortlist: "Shortlist | None") -> "Comparison":
+def _export_saved_model(
+    run: "Run | EnsembleRun", base: Path, shortlist: "Shortlist | None"
+) -> "Comparison":
     from export.saved_model import adding_version, write_saved_model
     from export.verify import verify
-    from tfnmt.runtime.graph_engine import GraphEngine
-    from tfnmt.runtime.text_graph import TextGraph
     from tfnmt.runtime.translator import Translator
 
-    ingredients = (run.load_model(), run.vocabulary, run.search, run.max_source_length)
-    full = TextGraph(*ingredients)
+    full = text_graph(run)
     with adding_version(base) as version:
-        write_saved_model(TextGraph(*ingredients, shortlist) if shortlist else full, version)
+        write_saved_model(text_graph(run, shortlist) if shortlist else full, version)
         return verify(
             Translator(version).translate,
-            Translator(GraphEngine.of_graph(full)).translate,
+            Translator(graph_engine(full)).translate,
             run.dev_pairs(),
             exact=shortlist is None,
             advice=_advice(False, shortlist),
@@ -116,7 +119,7 @@ def _export_saved_model(run: "Run", base: Path, shortlist: "Shortlist | None") -
 
 
 def _export_tflite(
-    run: "Run", path: Path, int8: bool, shortlist: "Shortlist | None"
+    run: "Run | EnsembleRun", path: Path, int8: bool, shortlist: "Shortlist | None"
 ) -> "Comparison":
     from export.tflite import write_tflite
     from export.verify import verify
@@ -126,28 +129,29 @@ def _export_tflite(
         write_tflite(run, temporary, int8=int8, shortlist=shortlist)
         return verify(
             Translator(temporary).translate,
-            Translator(run.folder).translate,
+            Translator(trained_engine(run)).translate,
             run.dev_pairs(),
             exact=not int8 and shortlist is None,
             advice=_advice(int8, shortlist),
         )
 
 
-def _export_ctranslate2(run: "Run", folder: Path, int8: bool) -> "Comparison":
+def _export_ctranslate2(run: "Run | EnsembleRun", folder: Path, int8: bool) -> "Comparison":
     from export.ctranslate2_model import translate_with_ctranslate2, write_ctranslate2
     from export.verify import verify
+    from tfnmt.runtime.text_graph import TextGraph
     from tfnmt.runtime.translator import Translator
 
     with writing_folder(folder) as temporary:
         write_ctranslate2(run, temporary, int8=int8)
         # The engines' beam searches differ, so it is greedy search that compares the weights.
-        greedy = dataclasses.replace(run.search, beam=1)
-        checkpoint = Translator.from_model(
-            run.load_model(), run.vocabulary, greedy, run.max_source_length
-        )
+        # It has none of the rules for text either.
+        plain = {"split_sentences": False, "protect_placeholders": False, "restore_capitals": False}
+        greedy = dataclasses.replace(run.search, beam=1, **plain)
+        graph = TextGraph(run.load_model(), run.vocabulary, greedy, run.max_source_length)
         return verify(
-            lambda lines: translate_with_ctranslate2(temporary, lines, 1),
-            checkpoint.translate,
+            lambda lines, to: translate_with_ctranslate2(temporary, lines, 1),
+            Translator(graph_engine(graph)).translate,
             run.dev_pairs(),
             exact=not int8,
             advice=_advice(int8, None),
@@ -162,19 +166,16 @@ def _advice(int8: bool, shortlist: "Shortlist | None") -> str:
 def _build_shortlist(run: "Run") -> "Shortlist":
     import numpy as np
 
-    from beam_pipelines.align import align_prepared
+    from tfnmt.commands.run_alignment import ensure_alignment
     from tfnmt.data.lexicon import likeliest_translations
     from tfnmt.data.records import read_shard
     from tfnmt.search.shortlist import TRANSLATIONS_PER_PIECE, build_shortlist
 
     data = run.prepared_data()
-    # It appears whole or not at all, and a run's data never changes.
-    alignment = run.folder / _ALIGNMENT_FOLDER
-    if not alignment.exists():
-        align_prepared(data, alignment)
-    translations = likeliest_translations(alignment, run.vocabulary, TRANSLATIONS_PER_PIECE)
+    ensure_alignment(run, data)
+    translations = likeliest_translations(run.alignment, run.vocabulary, TRANSLATIONS_PER_PIECE)
     target_counts = np.zeros(run.vocabulary.target.size, np.int64)
     for shard in data.shards:
-        ids = [piece for record in read_shard(shard) for piece in record.target_ids]
+        ids = [piece for record in read_shard(shard.path) for piece in record.target_ids]
         target_counts += np.bincount(np.array(ids, np.int64), minlength=len(target_counts))
     return build_shortlist(translations, target_counts, run.vocabulary.shared)

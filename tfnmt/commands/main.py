@@ -17,10 +17,14 @@ from tfnmt.errors import UserError
 COMMANDS = {
     "prepare": "clean parallel text, learn a vocabulary and write training shards",
     "align": "align the words of parallel text",
+    "terms": "find a domain's terms in its text, and propose translations",
     "train": "prepare, train, evaluate and export a translator",
     "distill": "train a small, fast student on a teacher's translations",
+    "backtranslate": "turn monolingual target text into synthetic training pairs",
     "translate": "translate text with a run, a SavedModel or a .tflite file",
     "evaluate": "score a model's translations against references",
+    "score": "give the likelihood of translations that you have",
+    "info": "say what a run or an export holds",
     "export": "write a run as a SavedModel, a .tflite file or a CTranslate2 model",
 }
 INTERRUPTED = 130  # 128 + SIGINT, as shells report it
@@ -43,6 +47,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.run_command(arguments)
     except UserError as error:
         print(f"tfnmt: error: {error}", file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        advice = "install tfnmt with its dependencies"
+        print(f"tfnmt: error: this needs the package {error.name}; {advice}", file=sys.stderr)
         return 1
     except BrokenPipeError:
         # The reader left, as `head` does. Python would fail again flushing at exit.

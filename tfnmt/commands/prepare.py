@@ -1,49 +1,64 @@
-"""tfnmt prepare: cleans parallel text, learns a vocabulary and writes training shards."""
+"""tfnmt prepare: cleans corpora, learns a vocabulary and writes training shards."""
 
 import argparse
 import dataclasses
+from pathlib import Path
 
+from tfnmt.commands.corpus_arguments import add_corpus_arguments, corpora_of, dictionary_of
 from tfnmt.data.options import VOCABULARY_KINDS, PrepareOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, files = parser.add_argument, ("SRC", "TGT")
-    add("--train", nargs=2, metavar=files, required=True, help="text files, a sentence a line")
-    add("--dev", nargs=2, metavar=files, help="default: pairs held out of --train")
+    add_corpus_arguments(parser)
+    add = parser.add_argument
     add("--out", metavar="DIR", required=True, help="a new folder, or one that prepare wrote")
-    add("--encoding", help="of files without a byte order mark (default: UTF-8)")
+    add("--vocabulary", type=Path, metavar="DIR", help="keep that of this run or prepared data")
     for flag, kind, meaning in [
-        ("--vocabulary-size", int, "the most wordpieces"),
+        ("--vocabulary-size", int, "the most pieces"),
+        ("--new-pieces", int, "the most pieces to add to --vocabulary"),
+        ("--dictionary-size", int, "how many terms to find, without --terms"),
         ("--max-length", int, "drop pairs with more pieces than this on a side"),
         ("--max-ratio", float, "drop pairs this many times off the typical length ratio"),
+        ("--misaligned-caught", float, "the share of false pairs that --drop-misaligned aims at"),
         ("--held-out-pairs", int, "the most pairs to hold out when there is no --dev"),
         ("--seed", int, "decides the order of the pairs and which are held out"),
     ]:
         add(flag, type=kind, metavar="N", help=f"{meaning} (default: %(default)s)")
     add("--vocabulary-kind", choices=VOCABULARY_KINDS, help="default: %(default)s")
-    add(
-        "--separate-vocabularies",
-        dest="shared_vocabulary",
-        action="store_false",
-        help="learn one vocabulary for each side",
-    )
-    parser.set_defaults(beam_options=(), **dataclasses.asdict(PrepareOptions()))
-    parser.epilog = "Options after -- go to Apache Beam."
+    for side in ("source", "target"):
+        add(
+            f"--{side}-kind", choices=VOCABULARY_KINDS, metavar="KIND", help=f"for the {side} alone"
+        )
+    for flag, name, meaning in [
+        ("--separate-vocabularies", "shared_vocabulary", "learn one vocabulary for each side"),
+        ("--no-placeholders", "mask_placeholders", "train on tags and format fields as text"),
+    ]:
+        add(flag, dest=name, action="store_false", help=meaning)
+    add("--drop-misaligned", action="store_true", help="drop pairs by their alignment score")
+    add("--monolingual", action="store_true", help="plain text, for a language model")
+    parser.set_defaults(**dataclasses.asdict(PrepareOptions()))
 
 
 def run(arguments: argparse.Namespace) -> None:
     names = [field.name for field in dataclasses.fields(PrepareOptions)]
     options = PrepareOptions(**{name: getattr(arguments, name) for name in names})
+    train, dev = corpora_of(arguments)
 
+    from beam_pipelines.file_systems import published
     from beam_pipelines.prepare import prepare
-    from tfnmt.data.prepared import REPORT_FILE
+    from tfnmt.commands.corpora import vocabulary_in
+    from tfnmt.data.prepared import FORMAT_VERSION, KIND, REPORT_FILE
 
-    data = prepare(
-        arguments.train,
-        arguments.dev,
-        arguments.out,
-        options,
-        encoding=arguments.encoding,
-        beam_options=arguments.beam_options,
-    )
-    print((data.folder / REPORT_FILE).read_text(), end="")
+    with published(arguments.out, KIND, FORMAT_VERSION) as out:
+        prepare(
+            train,
+            dev,
+            out,
+            options,
+            encoding=arguments.encoding,
+            vocabulary=arguments.vocabulary and vocabulary_in(arguments.vocabulary),
+            terms=dictionary_of(arguments, train),
+            beam_options=arguments.beam_options,
+        )
+        report = (out / REPORT_FILE).read_text()
+    print(report, end="")

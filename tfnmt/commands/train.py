@@ -3,46 +3,44 @@
 import argparse
 from pathlib import Path
 
-from tfnmt.commands.corpora import Corpus, prepared_corpus, sample_corpus, text_corpus
-from tfnmt.commands.training_job import (
-    add_job_arguments,
-    given_bindings,
-    run_folder,
-    train_in_folder,
+from tfnmt.commands.corpora import (
+    Corpus,
+    prepared_corpus,
+    sample_corpus,
+    text_corpus,
+    vocabulary_in,
 )
+from tfnmt.commands.corpus_arguments import add_corpus_arguments, corpora_of, dictionary_of
+from tfnmt.commands.job_arguments import add_job_arguments, given_bindings, run_folder
+from tfnmt.commands.training_job import TrainingJob
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.training.run import MANIFEST, Run
 
+_WITH_TEXT = ("dev", "encoding", "languages", "weight", "terms", "vocabulary")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
-    source.add_argument(
-        "--train",
-        nargs=2,
-        metavar=("SRC", "TGT"),
-        help="parallel text, one sentence a line (default: a built-in, generated sample)",
-    )
     source.add_argument("--data", type=Path, metavar="DIR", help="the output of tfnmt prepare")
-    parser.add_argument(
-        "--dev",
-        nargs=2,
-        metavar=("SRC", "TGT"),
-        help="parallel text to validate on (default: pairs held out of --train)",
-    )
-    parser.add_argument("--encoding", help="of the text files, if it is not UTF-8")
-    parser.add_argument(
+    add_corpus_arguments(parser, source)
+    add = parser.add_argument
+    add("--vocabulary", type=Path, metavar="DIR", help="keep that of this run or prepared data")
+    add(
         "--init-from",
         type=Path,
         metavar="RUN",
         help="start from this run's weights and vocabulary; its recipe and data are the defaults",
     )
+    add("--elmo", type=Path, metavar="RUN", help="embed the source with this language model too")
+    add("--target-elmo", type=Path, metavar="RUN", help="and the bidirectional model's target")
     add_job_arguments(parser)
+    parser.epilog = f"With no text or data, it trains on a generated sample. {parser.epilog}"
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if (arguments.dev or arguments.encoding) and not arguments.train:
-        raise UserError("--dev and --encoding go with --train; prepared data has its own dev set")
+    if not arguments.train and (stray := [n for n in _WITH_TEXT if getattr(arguments, n)]):
+        raise UserError(f"--{stray[0]} goes with --train; prepared data has settled that")
     resuming = arguments.run is not None and (arguments.run / MANIFEST).exists()
     if not (arguments.config or arguments.bind or arguments.init_from or resuming):
         raise UserError("choose a recipe, such as --config configs/transformer.gin")
@@ -50,22 +48,33 @@ def run(arguments: argparse.Namespace) -> None:
     parent = Run.open(arguments.init_from) if arguments.init_from else None
     if parent and not parent.has_weights():
         raise UserError(f"{parent.folder} has no checkpoint to start from")
+    named = {"ElmoEmbedding": arguments.elmo, "TargetElmo": arguments.target_elmo}
+    language_models = {part: folder for part, folder in named.items() if folder}
     corpus = _corpus(arguments, parent)
-    train_in_folder(
-        run_folder(arguments, given, corpus, parent),
+    starts = [*([parent.folder] if parent else []), *language_models.values()]
+    TrainingJob(
+        run_folder(arguments, given, corpus, starts),
         given,
         corpus,
         only_if_new=not (arguments.train or arguments.data),
-        inherited=parent.bindings if parent else None,
+        inherited=parent.settings_to_hand_on() if parent else None,
         parent=parent,
+        language_models=language_models,
         export=not arguments.no_export,
-    )
+        beam_options=arguments.beam_options,
+    ).run()
 
 
 def _corpus(arguments: argparse.Namespace, parent: Run | None) -> Corpus:
     if arguments.train:
+        train, dev = corpora_of(arguments)
         return text_corpus(
-            arguments.train, arguments.dev, arguments.encoding, arguments.beam_options
+            train,
+            dev,
+            arguments.encoding,
+            arguments.vocabulary and vocabulary_in(arguments.vocabulary),
+            dictionary_of(arguments, train),
+            arguments.beam_options,
         )
     if arguments.data:
         return prepared_corpus(PreparedData.open(arguments.data))

@@ -1,25 +1,48 @@
-"""The arguments that `translate` and `evaluate` share."""
+"""The arguments that the commands which translate share."""
 
 import argparse
 import os
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from tfnmt.errors import UserError
+from tfnmt.search.options import Sampling
 
 if TYPE_CHECKING:
     from tfnmt.runtime.translator import Translator
+    from tfnmt.text.glossary import Glossary
 
 
-def add_translator_options(parser: argparse.ArgumentParser) -> None:
+def add_translator_options(
+    parser: argparse.ArgumentParser, several: str = "are an ensemble"
+) -> None:
     """Adds MODEL, and the options of its translator and of the text reader."""
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a run folder, a SavedModel folder or a .tflite file")
+    add(
+        "model",
+        nargs="+",
+        type=Path,
+        metavar="MODEL",
+        help=f"a run folder, a SavedModel folder or a .tflite file; several {several}",
+    )
+    add("--to", metavar="CODE", help="the language to translate into, if the model knows several")
     add("--beam", type=int, metavar="N", help="1 is greedy (default: the model's own)")
+    add("--glossary", metavar="FILE", help="terms and their translations: CSV, TSV or TBX")
+    add("--languages", nargs=2, metavar=("SRC", "TGT"), help="to take from the glossary")
+    add("--sample", action="store_true", help="draw translations at random; needs a run folder")
+    add("--temperature", type=float, metavar="T", help="of --sample (default: 1)")
+    add("--top-k", type=int, metavar="N", help="sample among the N likeliest pieces only")
+    add("--seed", type=int, metavar="N", help="of --sample (default: 0)")
     add("--threads", type=int, metavar="N", help="cores to use (default: all)")
     add("--batch-size", type=int, metavar="N", help="the most sentences to search together")
     add("--encoding", metavar="NAME", help="of the text to read (default: UTF-8)")
 
 
-def open_translator(arguments: argparse.Namespace) -> "Translator":
-    """The translator that the arguments describe."""
+def open_translator(
+    arguments: argparse.Namespace, models: Sequence[Path] = (), *, with_language: bool = True
+) -> "Translator":
+    """The translator that the arguments describe, or the same for other `models`."""
     # NumPy's pool of threads would only slow the start: no matrix is multiplied there.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # TensorFlow sizes its pools once, when it starts. Each core takes a batch of its own, which
@@ -27,8 +50,30 @@ def open_translator(arguments: argparse.Namespace) -> "Translator":
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     if arguments.threads is not None and arguments.threads > 0:
         os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(arguments.threads))
+    chance = {name: getattr(arguments, name) for name in ("temperature", "top_k", "seed")}
+    chance = {name: value for name, value in chance.items() if value is not None}
+    if chance and not arguments.sample:
+        raise UserError("--temperature, --top-k and --seed go with --sample")
     from tfnmt.runtime.translator import Translator
 
     return Translator(
-        arguments.model, arguments.beam, threads=arguments.threads, batch_size=arguments.batch_size
+        models or arguments.model,
+        arguments.beam,
+        to=arguments.to if with_language else None,
+        glossary=glossary_of(arguments),
+        sampling=Sampling(**chance) if arguments.sample else None,
+        threads=arguments.threads,
+        batch_size=arguments.batch_size,
     )
+
+
+def glossary_of(arguments: argparse.Namespace) -> "Glossary | None":
+    """Read once, so that its warnings come once."""
+    if arguments.languages and not arguments.glossary:
+        raise UserError("--languages picks a glossary's sides; --to picks the model's language")
+    if arguments.glossary and "read_glossary" not in arguments:
+        from tfnmt.files.term_lists import read_glossary
+
+        languages = tuple(arguments.languages) if arguments.languages else None
+        arguments.read_glossary = read_glossary(arguments.glossary, languages, arguments.encoding)
+    return getattr(arguments, "read_glossary", None)

@@ -10,13 +10,13 @@ import numpy as np
 
 from tfnmt.data.manifest import read_manifest
 from tfnmt.errors import UserError
+from tfnmt.files.spreadsheet import ENCODING, unguarded, write_tsv
 from tfnmt.text.special_ids import PAD
 from tfnmt.text.vocabulary import Vocabulary
 
 KIND = "alignment"
 FORMAT_VERSION = 1
 LEXICON_FILE = "lexicon.tsv"
-_ENCODING = "utf-8-sig"  # Excel needs the byte order mark
 
 
 class Entry(NamedTuple):
@@ -28,21 +28,17 @@ class Entry(NamedTuple):
 
 
 def write_lexicon(path: Path, entries: Iterable[Entry]) -> None:
-    with open(path, "w", encoding=_ENCODING, newline="") as file:
-        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(Entry._fields)
-        for source, target, *numbers in entries:
-            writer.writerow([_as_text(source), _as_text(target), *(f"{n:.6g}" for n in numbers)])
+    write_tsv(path, Entry._fields, entries)
 
 
 def read_lexicon(path: Path) -> Iterator[Entry]:
-    with open(path, encoding=_ENCODING, newline="") as file:
+    with open(path, encoding=ENCODING, newline="") as file:
         rows = csv.reader(file, delimiter="\t")
         try:
             if tuple(next(rows, ())) != Entry._fields:
                 raise ValueError("the header is missing")
             for source, target, forward, reverse, links in rows:
-                words = source.removeprefix("'"), target.removeprefix("'")
+                words = unguarded(source), unguarded(target)
                 yield Entry(*words, float(forward), float(reverse), float(links))
         except (ValueError, csv.Error) as error:
             raise UserError(f"{path}, line {rows.line_num} is damaged: {error}") from None
@@ -59,10 +55,7 @@ def likeliest_translations(
             f"{folder} does not align this vocabulary's pieces; "
             "run tfnmt align --data on the data that it was learnt from"
         )
-    source_ids, target_ids = (
-        {side.piece(piece_id): piece_id for piece_id in range(side.size)}
-        for side in (vocabulary.source, vocabulary.target)
-    )
+    source_ids, target_ids = vocabulary.source.ids, vocabulary.target.ids
     candidates: list[list[tuple[float, int]]] = [[] for _ in range(vocabulary.source.size)]
     for entry in read_lexicon(folder / LEXICON_FILE):
         if entry.source not in source_ids or entry.target not in target_ids:
@@ -74,9 +67,3 @@ def likeliest_translations(
         best = [target_id for _, target_id in sorted(found)[:count]]
         row[: len(best)] = best
     return table
-
-
-def _as_text(word: str) -> str:
-    """An apostrophe stops a spreadsheet from reading =A1, -x, 007 or 1/2 as anything but text."""
-    plain = word[:1].isalpha() or word.startswith("\u2581")
-    return word if plain and word.lower() not in ("true", "false") else f"'{word}"

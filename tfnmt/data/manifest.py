@@ -33,8 +33,6 @@ def read_manifest(folder: Path, kind: str, newest: int) -> dict[str, Any]:
 def check_replaceable(out: str | os.PathLike[str], kind: str, newest: int) -> None:
     """Raises UserError unless `out` is new, empty, or an earlier output with nothing added."""
     folder = Path(out)
-    if "://" in os.fspath(out):
-        raise UserError(f"the output must be a local folder, not {out}")
     if not folder.exists():
         return
     if not folder.is_dir():

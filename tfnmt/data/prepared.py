@@ -3,11 +3,13 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
+from tfnmt.data.dev_set import DevPair
 from tfnmt.data.manifest import MANIFEST, read_manifest
 from tfnmt.errors import UserError
 from tfnmt.text.lines import read_lines
-from tfnmt.text.parallel import Pair, pair_lines
+from tfnmt.text.parallel import pair_lines
 from tfnmt.text.vocabulary import Vocabulary
 
 KIND = "prepared data"
@@ -16,16 +18,37 @@ DEV_FILES = ("dev.source.txt", "dev.target.txt")
 REPORT_FILE = "report.json"
 
 
+class Shard(NamedTuple):
+    """A TFRecord file, shuffled and small enough to hold in memory."""
+
+    path: Path
+    pairs: int
+    corpus: int = 0  # its place in `PreparedData.corpora`
+
+
+class CorpusFacts(NamedTuple):
+    name: str = "train"
+    weight: float | None = None
+    language: str | None = None  # of its targets
+
+
 @dataclass(frozen=True)
 class PreparedData:
     folder: Path
     vocabulary: Vocabulary
-    shards: list[Path]  # TFRecord files, each shuffled and small enough to hold in memory
-    pair_count: int
+    shards: list[Shard]
+    corpora: list[CorpusFacts]
     fingerprint: str  # of the vocabulary, the shards and the dev set; not of paths or times
     inputs_fingerprint: str  # of the text and the options that they were made from
     length_counts: dict[int, int] = field(repr=False)  # pieces of the longer side -> pairs
     longest_source: int  # in pieces
+    is_masked: bool  # whether the ids spell slots in place of placeholders
+    is_monolingual: bool
+    dev_languages: list[tuple[str | None, int]]  # each with its number of pairs, in their order
+
+    @property
+    def pair_count(self) -> int:
+        return sum(shard.pairs for shard in self.shards)
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> "PreparedData":
@@ -39,12 +62,15 @@ class PreparedData:
             data = cls(
                 folder=folder,
                 vocabulary=Vocabulary.load(folder),
-                shards=[folder / shard["file"] for shard in manifest["shards"]],
-                pair_count=sum(shard["pairs"] for shard in manifest["shards"]),
+                shards=[Shard(folder / shard.pop("file"), **shard) for shard in manifest["shards"]],
+                corpora=[CorpusFacts(**facts) for facts in manifest.get("corpora", [{}])],
                 fingerprint=manifest["fingerprint"],
                 inputs_fingerprint=manifest["inputs_fingerprint"],
                 length_counts={int(n): pairs for n, pairs in manifest["length_counts"].items()},
                 longest_source=manifest["longest_source"],
+                is_masked=manifest.get("masked", False),
+                is_monolingual=manifest.get("monolingual", False),
+                dev_languages=manifest.get("dev_languages", []),
             )
             if data.vocabulary.fingerprint != manifest["vocabulary_fingerprint"]:
                 raise UserError(f"the vocabulary in {folder} has changed; prepare the data again")
@@ -52,7 +78,9 @@ class PreparedData:
             raise UserError(f"{folder / MANIFEST} is damaged; prepare the data again") from None
         return data
 
-    def dev_pairs(self) -> list[Pair]:
-        """Normalised (source, target) pairs, neither side blank."""
+    def dev_pairs(self) -> list[DevPair]:
+        """Normalised, with neither side blank. Monolingual text is its own reference."""
         source, target = (str(self.folder / name) for name in DEV_FILES)
-        return list(pair_lines(read_lines(source), read_lines(target), (source, target)))
+        pairs = pair_lines(read_lines(source), read_lines(target), (source, target))
+        languages = (language for language, count in self.dev_languages for _ in range(count))
+        return [DevPair(*pair, next(languages, None)) for pair in pairs]

@@ -2,12 +2,13 @@
 
 import functools
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from tfnmt.data.tfrecord import read_tfrecords
+from tfnmt.text.special_ids import TERM_FLAG
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,14 +19,23 @@ class Record:
     target_text: str
     source_ids: list[int]
     target_ids: list[int]
-    corpus: str = "train"
+    corpus: str = "0"
+    tags: list[int] = field(default_factory=list)  # the ids that go before the source's
+    term_places: list[int] = field(default_factory=list)  # in `source_ids`
+
+    def flagged_source(self) -> list[int]:
+        """The source as a search takes it, but for END."""
+        ids = self.source_ids.copy()
+        for place in self.term_places:
+            ids[place] += TERM_FLAG
+        return self.tags + ids
 
     def serialize(self) -> bytes:
         example = _example_class()()
         features = example.features.feature
         for name in ("source_text", "target_text", "corpus"):
             features[name].bytes_list.value.append(getattr(self, name).encode())
-        for name in ("source_ids", "target_ids"):
+        for name in ("source_ids", "target_ids", "tags", "term_places"):
             features[name].int64_list.value.extend(getattr(self, name))
         return example.SerializeToString(deterministic=True)
 
@@ -39,6 +49,8 @@ class Record:
             features["source_ids"].int64_list.value[:],
             features["target_ids"].int64_list.value[:],
             b"".join(features["corpus"].bytes_list.value).decode(),
+            features["tags"].int64_list.value[:],
+            features["term_places"].int64_list.value[:],
         )
 
 
@@ -50,15 +62,15 @@ def read_shard(path: str | os.PathLike[str]) -> list[Record]:
 @functools.cache
 def _example_class() -> Any:
     """tf.train.Example's wire format, declared here because TensorFlow takes seconds to import."""
-    field = descriptor_pb2.FieldDescriptorProto
-    one, many = field.LABEL_OPTIONAL, field.LABEL_REPEATED
+    kinds = descriptor_pb2.FieldDescriptorProto
+    one, many = kinds.LABEL_OPTIONAL, kinds.LABEL_REPEATED
     schema = descriptor_pb2.FileDescriptorProto(name="example.proto", syntax="proto3")
 
     schema.message_type.add(name="BytesList").field.add(
-        name="value", number=1, label=many, type=field.TYPE_BYTES
+        name="value", number=1, label=many, type=kinds.TYPE_BYTES
     )
     schema.message_type.add(name="Int64List").field.add(
-        name="value", number=1, label=many, type=field.TYPE_INT64
+        name="value", number=1, label=many, type=kinds.TYPE_INT64
     )
     feature = schema.message_type.add(name="Feature")
     feature.field.add(name="bytes_list", number=1, label=one, type_name=".BytesList")
@@ -66,7 +78,7 @@ def _example_class() -> Any:
 
     features = schema.message_type.add(name="Features")
     entry = features.nested_type.add(name="FeatureEntry", options={"map_entry": True})
-    entry.field.add(name="key", number=1, label=one, type=field.TYPE_STRING)
+    entry.field.add(name="key", number=1, label=one, type=kinds.TYPE_STRING)
     entry.field.add(name="value", number=2, label=one, type_name=".Feature")
     features.field.add(name="feature", number=1, label=many, type_name=".Features.FeatureEntry")
     schema.message_type.add(name="Example").field.add(

@@ -37,9 +37,9 @@ def corpus_scores(
     lowercase: bool = False,
 ) -> Scores:
     """BLEU and chrF. `tokenizer` is one of sacreBLEU's; by default it suits the references."""
-    lines, usable = _comparable(hypotheses, references)
+    lines, usable = comparable(hypotheses, references)
     # `force` silences a warning about tokenised text, which some corpora simply are.
-    bleu = BLEU(tokenize=tokenizer or _tokenizer_for(references), lowercase=lowercase, force=True)
+    bleu = BLEU(tokenize=tokenizer or tokenizer_for(references), lowercase=lowercase, force=True)
     chrf = CHRF(lowercase=lowercase)
     return Scores(
         bleu.corpus_score(lines, usable).score,
@@ -51,8 +51,8 @@ def corpus_scores(
 
 def corpus_bleu(hypotheses: Sequence[str], references: References) -> float:
     """The BLEU of `corpus_scores`, without the cost of chrF."""
-    lines, usable = _comparable(hypotheses, references)
-    return BLEU(tokenize=_tokenizer_for(references), force=True).corpus_score(lines, usable).score
+    lines, usable = comparable(hypotheses, references)
+    return BLEU(tokenize=tokenizer_for(references), force=True).corpus_score(lines, usable).score
 
 
 def resampled_bleu(hypotheses: Sequence[str], references: References, samples: int) -> np.ndarray:
@@ -60,8 +60,8 @@ def resampled_bleu(hypotheses: Sequence[str], references: References, samples: i
 
     The resamples depend on the number of lines alone, so two systems' results are paired.
     """
-    lines, usable = _comparable(hypotheses, references)
-    bleu = BLEU(tokenize=_tokenizer_for(references), force=True)
+    lines, usable = comparable(hypotheses, references)
+    bleu = BLEU(tokenize=tokenizer_for(references), force=True)
     per_line = [
         bleu.corpus_score([line], [[reference] for reference in line_references])
         for line, *line_references in zip(lines, *usable, strict=True)
@@ -77,7 +77,8 @@ def resampled_bleu(hypotheses: Sequence[str], references: References, samples: i
     )
 
 
-def _comparable(hypotheses: Sequence[str], references: References) -> tuple[list[str], list[list]]:
+def comparable(hypotheses: Sequence[str], references: References) -> tuple[list[str], list[list]]:
+    """The normalised lines and references, as sacreBLEU must be given them."""
     if not hypotheses or not references:
         raise UserError("there is nothing to score: no lines, or no reference")
     for reference in references:
@@ -94,8 +95,8 @@ def _comparable(hypotheses: Sequence[str], references: References) -> tuple[list
     return list(map(normalize, hypotheses)), [list(texts) for texts in zip(*by_line, strict=True)]
 
 
-def _tokenizer_for(references: References) -> str:
-    # The standard tokenizer would take a whole clause for one word in a script without spaces.
+def tokenizer_for(references: References) -> str:
+    """The standard tokenizer would take a whole clause for one word in a script without spaces."""
     text = normalize(" ".join(line for reference in references for line in reference))
     han, others = len(_HAN.findall(text)), len(_OTHER_UNSPACED.findall(text))
     if han + others <= 0.2 * len(text):

@@ -1,10 +1,41 @@
 """The tables between piece ids and vectors."""
 
+import abc
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
 import keras
+import numpy as np
 import tensorflow as tf
 
+from tfnmt.layers.hardware import device_count, on_device, product
 from tfnmt.layers.initializers import Initializer, normal_with
+from tfnmt.layers.noise import Noise
 from tfnmt.layers.shapes import as_rows
+
+
+class VocabularySizes(NamedTuple):
+    """All that a model needs to know of its vocabularies."""
+
+    source: int
+    target: int
+    shared: bool
+    # Each piece's name, for the parts that read spellings.
+    source_pieces: Sequence[str] = ()
+    target_pieces: Sequence[str] = ()
+
+
+class SourceEmbedding(keras.Layer, abc.ABC):
+    """Stands between the source's table and any model's encoder.
+
+    Its constructor takes the pieces' names and the width.
+    """
+
+    @abc.abstractmethod
+    def embed(
+        self, source: Mapping[str, tf.Tensor], embeddings: "Embeddings", noise: Noise | None
+    ) -> tf.Tensor:
+        """Features of [B, S] to [B * S, width]."""
 
 
 class Embeddings(keras.Layer):
@@ -12,11 +43,10 @@ class Embeddings(keras.Layer):
 
     def __init__(
         self,
-        source_size: int,
-        target_size: int,
+        sizes: VocabularySizes,
         width: int,
-        tie_source: bool,
-        tie_output: bool,
+        tied: bool,
+        source_embedding: type[SourceEmbedding] | None = None,
         initializer: Initializer | None = None,
     ) -> None:
         """By default rows are drawn with deviation width^-0.5, and look-ups scaled back to 1."""
@@ -27,9 +57,12 @@ class Embeddings(keras.Layer):
         def table(name: str, size: int) -> keras.Variable:
             return self.add_weight((size, width), draw, name=name)
 
-        self.target = table("target", target_size)
-        self.own_source = None if tie_source else table("source", source_size)
-        self.own_output = None if tie_output else table("output", target_size)
+        self.target = table("target", sizes.target)
+        self.own_source = None if tied and sizes.shared else table("source", sizes.source)
+        self.own_output = None if tied else table("output", sizes.target)
+        self.source_part = (
+            source_embedding(sizes.source_pieces, width) if source_embedding else None
+        )
 
     @property
     def source_table(self) -> keras.Variable:
@@ -39,26 +72,43 @@ class Embeddings(keras.Layer):
     def output_table(self) -> keras.Variable:
         return self.target if self.own_output is None else self.own_output
 
-    def embed_source(self, ids: tf.Tensor) -> tf.Tensor:
+    def embed_source(self, source: Mapping[str, tf.Tensor], noise: Noise | None) -> tf.Tensor:
+        """Features of [B, S] to [B * S, width]."""
+        if self.source_part is None:
+            return self.source_rows(source["ids"])
+        return self.source_part.embed(source, self, noise)
+
+    def source_rows(self, ids: tf.Tensor) -> tf.Tensor:
         """Ids of any shape to [N, width]."""
-        return _rows_of(self.source_table, ids) * self.scale
+        return rows_of(self.source_table, ids) * self.scale
 
     def embed_target(self, ids: tf.Tensor) -> tf.Tensor:
         """Ids of any shape to [N, width]."""
-        return _rows_of(self.target, ids) * self.scale
+        return rows_of(self.target, ids) * self.scale
 
     def output_rows(self, pieces: tf.Tensor) -> tf.Tensor:
         """[N] to [1, N, width]."""
-        return tf.expand_dims(_rows_of(self.output_table, pieces), 0)
+        return tf.expand_dims(rows_of(self.output_table, pieces), 0)
 
-    def logits(self, outputs: tf.Tensor, output_rows: tf.Tensor | None = None) -> tf.Tensor:
-        """[..., width] to [rows, V], or to [rows, N] given `output_rows`."""
-        if output_rows is None:
-            return tf.matmul(as_rows(outputs), self.output_table, transpose_b=True)
-        # As a batch of one, since LiteRT's fast plain product needs constant weights.
-        product = tf.matmul(tf.expand_dims(as_rows(outputs), 0), output_rows, transpose_b=True)
-        return tf.squeeze(product, 0)
+    def logits(self, outputs: tf.Tensor, output_rows: tf.Tensor | None) -> list[tf.Tensor]:
+        """[..., width] to [rows, V], or [rows, N] given `output_rows`: a share for each device."""
+        outputs = as_rows(outputs)
+        if device_count() == 1 and output_rows is None:
+            return [product(outputs, self.output_table, transpose_b=True)]
+        if device_count() == 1:
+            # As a batch of one, since LiteRT's fast plain product needs constant weights.
+            return [
+                tf.squeeze(product(tf.expand_dims(outputs, 0), output_rows, transpose_b=True), 0)
+            ]
+        table = self.output_table if output_rows is None else output_rows[0]
+        sizes = [len(share) for share in np.array_split(range(table.shape[0]), device_count())]
+        shares = []
+        for index, rows in enumerate(tf.split(table, sizes)):
+            with on_device(index):
+                shares.append(product(outputs, rows, transpose_b=True))
+        return shares
 
 
-def _rows_of(table: keras.Variable, ids: tf.Tensor) -> tf.Tensor:
+def rows_of(table: keras.Variable | np.ndarray, ids: tf.Tensor) -> tf.Tensor:
+    """Ids of any shape to [N, ...]."""
     return tf.gather(tf.convert_to_tensor(table), tf.reshape(ids, [-1]))

@@ -3,7 +3,9 @@
 import keras
 import tensorflow as tf
 
+from tfnmt.layers.hardware import product
 from tfnmt.layers.initializers import Initializer
+from tfnmt.layers.shapes import as_rows, reshape, sizes_of
 
 
 class Linear(keras.Layer):
@@ -21,5 +23,9 @@ class Linear(keras.Layer):
         self.bias = self.add_weight((outputs,), "zeros", name="bias") if bias else None
 
     def call(self, rows: tf.Tensor) -> tf.Tensor:
-        product = tf.matmul(rows, self.kernel)
-        return product if self.bias is None else product + self.bias
+        result = product(rows, self.kernel)
+        return result if self.bias is None else result + self.bias
+
+    def over(self, tensor: tf.Tensor) -> tf.Tensor:
+        """[..., inputs] to [..., outputs]."""
+        return reshape(self(as_rows(tensor)), [*sizes_of(tensor)[:-1], self.kernel.shape[1]])

@@ -4,6 +4,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfnmt.layers.hardware import product
 from tfnmt.layers.initializers import Initializer
 from tfnmt.layers.lstm_recurrence import CellLimit, lstm_cell, run_for_training, run_without_arrays
 from tfnmt.layers.shapes import as_rows, reshape, sizes_of
@@ -12,7 +13,11 @@ from tfnmt.layers.shapes import as_rows, reshape, sizes_of
 class Lstm(keras.Layer):
     """Gates are in Keras's order: input, forget, candidate, output."""
 
-    def __init__(self, inputs: int, width: int, initializer: Initializer) -> None:
+    gates = 4
+
+    def __init__(
+        self, inputs: int, width: int, initializer: Initializer = "glorot_uniform"
+    ) -> None:
         super().__init__()
         self.width = width
         self.kernel = self.add_weight((inputs, 4 * width), initializer, name="kernel")
@@ -29,7 +34,7 @@ class Lstm(keras.Layer):
         """[T, B, inputs] to [T, B, width]. `carries` [T, B, 1] is 0 where a sentence starts."""
         length, batch, _ = sizes_of(inputs)
         # The inputs' share of the gates needs no loop: one large product covers every step.
-        projected = reshape(self._project(as_rows(inputs)), [length, batch, 4 * self.width])
+        projected = reshape(self.project(as_rows(inputs)), [length, batch, 4 * self.width])
         run = run_for_training if training else run_without_arrays
         return run(projected, tf.convert_to_tensor(self.recurrent_kernel), carries, limit)
 
@@ -37,11 +42,21 @@ class Lstm(keras.Layer):
         self, inputs: tf.Tensor, output: tf.Tensor, cell: tf.Tensor, limit: CellLimit
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """From [N, inputs] and the last output and cell, [N, width] each, to the next two."""
-        gates = self._project(inputs) + tf.matmul(output, self.recurrent_kernel)
-        return lstm_cell(gates, cell, limit)
+        return lstm_cell(self.project(inputs) + self.recur(output), cell, limit)
 
-    def _project(self, rows: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(rows, self.kernel) + self.bias
+    def recur(self, output: tf.Tensor) -> tf.Tensor:
+        """The last output's share of the gates."""
+        return tf.matmul(output, self.recurrent_kernel)
+
+    def update(
+        self, projected: tf.Tensor, recurred: tf.Tensor, cell: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """From the two shares of the gates, to the next output and cell."""
+        return lstm_cell(projected + recurred, cell, None)
+
+    def project(self, rows: tf.Tensor) -> tf.Tensor:
+        """The inputs' share of the gates."""
+        return product(rows, self.kernel) + self.bias
 
 
 def carries_of(segments: tf.Tensor) -> tf.Tensor:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import keras
 import tensorflow as tf
 
+from tfnmt.layers.hardware import product
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.noise import Noise, dropout
 from tfnmt.layers.shapes import Size, reshape
@@ -50,8 +51,8 @@ class MultiHeadAttention(keras.Layer):
         keys, values, bias = attended
         scale = (self.width // self.heads) ** -0.5
         queries = self._split_heads(self.query(rows) * scale, layout)
-        weights = tf.nn.softmax(tf.matmul(queries, keys, transpose_b=True) + bias)
-        mixed = tf.matmul(dropout(weights, self.dropout, noise), values)  # [..., H, length, E]
+        weights = tf.nn.softmax(product(queries, keys, transpose_b=True) + bias)
+        mixed = product(dropout(weights, self.dropout, noise), values)  # [..., H, length, E]
         if not _is_one(layout[-1]):
             mixed = _swap_heads_and_length(mixed)
         return self.merge(tf.reshape(mixed, [-1, self.width])), weights

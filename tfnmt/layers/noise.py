@@ -12,8 +12,14 @@ class Noise:
     generators cost several times more on a CPU.
     """
 
-    def __init__(self, seed: tf.Tensor, progress: tf.Tensor | float = 1.0) -> None:
-        """`seed` is an integer scalar, new at each step; `progress` runs from 0 to 1 in a run."""
+    def __init__(
+        self, seed: tf.Tensor, progress: tf.Tensor | float = 1.0, *, drops: bool = True
+    ) -> None:
+        """`seed` is an integer scalar, new at each step; `progress` runs from 0 to 1 in a run.
+
+        Without `drops`, the pass computes what inference does, in the form that has gradients.
+        """
+        self.drops = drops
         self.progress = progress
         self._key = _mix(tf.cast(seed, tf.uint32))
         self._draws = 0
@@ -36,7 +42,7 @@ class Noise:
 
 def dropout(inputs: tf.Tensor, rate: float, noise: Noise | None) -> tf.Tensor:
     """Zeroes a share `rate` of `inputs` in training, and keeps their expected value."""
-    if noise is None or rate == 0:
+    if noise is None or not noise.drops or rate == 0:
         return inputs
     return inputs * tf.where(noise.keep_mask(tf.shape(inputs), rate), 1 / (1 - rate), 0.0)
 

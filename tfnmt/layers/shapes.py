@@ -32,6 +32,14 @@ def as_rows(tensor: tf.Tensor) -> tf.Tensor:
     return tf.reshape(tensor, [-1, tensor.shape[-1]])
 
 
+def shifted(tensor: tf.Tensor, axis: int, places: int) -> tf.Tensor:
+    """What stands `places` earlier on `axis`, or later if that is negative; zeros at the edge."""
+    padding = [[0, 0]] * tensor.shape.rank
+    padding[axis] = [max(places, 0), max(-places, 0)]
+    kept = slice(None, -places) if places > 0 else slice(-places, None)
+    return tf.pad(tensor, padding)[(slice(None),) * axis + (kept,)]
+
+
 def write_slot(tensor: tf.Tensor, axis: int, place: tf.Tensor, value: tf.Tensor) -> tf.Tensor:
     """`tensor` with `value`, whose size on `axis` is 1, at `place` on that axis.
 

@@ -48,10 +48,10 @@ class Residual(keras.Layer):
         return total if self.settings.pre_norm else self.norm(total)
 
 
-class _Block(keras.Layer):
+class Block(keras.Layer):
     def __init__(self, settings: BlockSettings) -> None:
         super().__init__()
-        self.self_attention = _attention(settings)
+        self.self_attention = attention_of(settings)
         self.around_self_attention = Residual(settings)
         self.feed_forward = FeedForward(
             settings.width, settings.feed_forward_width, settings.activation_dropout
@@ -80,7 +80,7 @@ class _Block(keras.Layer):
         return self.around_feed_forward.leave(rows, result, noise)
 
 
-class EncoderBlock(_Block):
+class EncoderBlock(Block):
     """Self-attention, then the feed-forward network."""
 
     def transform(
@@ -91,12 +91,12 @@ class EncoderBlock(_Block):
         return self._feed_forward(rows, noise)
 
 
-class DecoderBlock(_Block):
+class DecoderBlock(Block):
     """Self-attention, attention over the source, then the feed-forward network."""
 
     def __init__(self, settings: BlockSettings) -> None:
         super().__init__(settings)
-        self.source_attention = _attention(settings)
+        self.source_attention = attention_of(settings)
         self.around_source_attention = Residual(settings)
 
     def transform(
@@ -105,7 +105,7 @@ class DecoderBlock(_Block):
         layout: tuple[Size, Size, Size],
         bias: tf.Tensor,
         cache: Cache | None,
-        source: Attended,
+        sources: list[Attended],
         noise: Noise | None,
     ) -> tuple[tf.Tensor, tf.Tensor, Attended]:
         """`layout` is (B, K, T), and `rows` is [B * K * T, D].
@@ -115,12 +115,18 @@ class DecoderBlock(_Block):
         batch, beam, length = layout
         rows, target = self._attend_to_self(rows, layout, bias, cache, noise)
         # A sentence's hypotheses are so many more queries, so the source is never tiled.
-        result, weights = self.source_attention.attend(
-            self.around_source_attention.enter(rows), (batch, beam * length), source, noise
+        result, weights = self._attend_to_sources(
+            self.around_source_attention.enter(rows), (batch, beam * length), sources, noise
         )
         rows = self.around_source_attention.leave(rows, result, noise)
         return self._feed_forward(rows, noise), weights, target
 
+    def _attend_to_sources(
+        self, rows: tf.Tensor, layout: Layout, sources: list[Attended], noise: Noise | None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        (source,) = sources
+        return self.source_attention.attend(rows, layout, source, noise)
 
-def _attention(settings: BlockSettings) -> MultiHeadAttention:
+
+def attention_of(settings: BlockSettings) -> MultiHeadAttention:
     return MultiHeadAttention(settings.width, settings.heads, settings.attention_dropout)

@@ -1,7 +1,33 @@
-"""The architectures that a recipe can choose, each under its class's name."""
+"""The architectures and their parts that a recipe can choose, each under its class's name."""
 
+from tfnmt.layers.character_cnn import CharacterCnn
+from tfnmt.layers.external_memory import ExternalMemory
+from tfnmt.layers.language_model import ElmoEmbedding, TargetElmo
+from tfnmt.layers.lattice import Lattice
+from tfnmt.layers.recurrent_attention import Attention
+from tfnmt.layers.row_convolution import RowConvolution
+from tfnmt.models.bidirectional import Bidirectional
+from tfnmt.models.domain_transformer import DomainTransformer
+from tfnmt.models.elmo import Elmo
 from tfnmt.models.gnmt import Gnmt
 from tfnmt.models.interface import TranslationModel
+from tfnmt.models.rnn_search import RnnSearch
 from tfnmt.models.transformer import Transformer
 
-ARCHITECTURES: list[type[TranslationModel]] = [Gnmt, Transformer]
+ARCHITECTURES: list[type[TranslationModel]] = [
+    Bidirectional,
+    DomainTransformer,
+    Gnmt,
+    RnnSearch,
+    Transformer,
+]
+LANGUAGE_MODELS: list[type] = [Elmo]
+PARTS: list[type] = [
+    Attention,
+    CharacterCnn,
+    ElmoEmbedding,
+    ExternalMemory,
+    Lattice,
+    RowConvolution,
+    TargetElmo,
+]

@@ -6,7 +6,8 @@ import tensorflow as tf
 
 from tfnmt.errors import UserError
 from tfnmt.layers.additive_attention import AdditiveAttention
-from tfnmt.layers.embeddings import Embeddings
+from tfnmt.layers.embeddings import Embeddings, SourceEmbedding, VocabularySizes
+from tfnmt.layers.hardware import built_across_devices, on_device
 from tfnmt.layers.initializers import uniform_within
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.lstm import Lstm, carries_of
@@ -14,14 +15,7 @@ from tfnmt.layers.lstm_recurrence import CellLimit, clip
 from tfnmt.layers.masks import padding_bias, segment_bias
 from tfnmt.layers.noise import Noise, dropout
 from tfnmt.layers.shapes import Size, as_rows, reshape, sizes_of
-from tfnmt.models.interface import (
-    Decoded,
-    Features,
-    Memory,
-    State,
-    TranslationModel,
-    VocabularySizes,
-)
+from tfnmt.models.interface import Decoded, Features, Memory, State, TranslationModel
 from tfnmt.models.settings import check_counts, check_rates
 
 FIRST_RESIDUAL_LAYER = 2  # counted from 0: the paper's third
@@ -56,6 +50,7 @@ class Gnmt(TranslationModel):
         tie_embeddings: bool = True,
         init_scale: float | None = None,
         low_precision: bool = False,
+        source_embedding: type[SourceEmbedding] | None = None,
     ) -> None:
         super().__init__()
         attention_width = width if attention_width is None else attention_width
@@ -73,21 +68,17 @@ class Gnmt(TranslationModel):
 
         draw = "glorot_uniform" if init_scale is None else uniform_within(init_scale)
         self.embeddings = Embeddings(
-            sizes.source,
-            sizes.target,
-            width,
-            tie_embeddings and sizes.shared,
-            tie_embeddings,
-            None if init_scale is None else draw,
+            sizes, width, tie_embeddings, source_embedding, None if init_scale is None else draw
         )
-        self.backward_encoder = Lstm(width, width, draw)
-        self.encoder = [
-            Lstm(2 * width if index == 1 else width, width, draw) for index in range(encoder_layers)
-        ]
+        with on_device(1):
+            self.backward_encoder = Lstm(width, width, draw)
+        self.encoder = built_across_devices(
+            encoder_layers, lambda index: Lstm(2 * width if index == 1 else width, width, draw)
+        )
         self.attention = AdditiveAttention(width, attention_width, draw)
-        self.decoder = [
-            Lstm(2 * width if index else width, width, draw) for index in range(decoder_layers)
-        ]
+        self.decoder = built_across_devices(
+            decoder_layers, lambda index: Lstm(2 * width if index else width, width, draw)
+        )
         self.readout = Linear(2 * width, width, True, draw) if context_in_output else None
 
     def encode(self, source: Features, noise: Noise | None = None) -> Memory:
@@ -95,11 +86,12 @@ class Gnmt(TranslationModel):
         limit, training = self._limit(noise), noise is not None
         segments = tf.transpose(source["segments"])
         carries = carries_of(segments)
-        embedded = self.embeddings.embed_source(tf.transpose(source["ids"]))
-        embedded = dropout(reshape(embedded, [length, batch, self.width]), self.dropout, noise)
-        backward = self.backward_encoder.run(
-            tf.reverse(embedded, [0]), carries_of(tf.reverse(segments, [0])), limit, training
-        )
+        embedded = reshape(self.embeddings.embed_source(source, noise), [batch, length, self.width])
+        embedded = dropout(tf.transpose(embedded, [1, 0, 2]), self.dropout, noise)
+        with on_device(1):
+            backward = self.backward_encoder.run(
+                tf.reverse(embedded, [0]), carries_of(tf.reverse(segments, [0])), limit, training
+            )
         forward = self.encoder[0].run(embedded, carries, limit, training)
         outputs = self._climb(
             tf.concat([forward, tf.reverse(backward, [0])], 2),
@@ -171,12 +163,14 @@ class Gnmt(TranslationModel):
             lambda index, inputs: run_layer(index, tf.concat([inputs, beside], -1)),
             noise,
         )
-        logits = self._logits(sentence_major(top), context, memory, noise)
-        return Decoded(
-            reshape(logits, [batch, beam, length, sizes_of(logits)[-1]]),
-            reshape(weights, [batch, beam, length, sizes_of(weights)[-1]]),
-            None if state is None else next_state,
-        )
+        outputs = sentence_major(top)
+        if self.readout is None:
+            outputs = dropout(outputs, self.dropout, noise)
+        else:
+            both = as_rows(tf.concat([outputs, context], -1))
+            outputs = self.readout(dropout(both, self.dropout, noise))
+        logit_limit = LOGIT_CLIP if self.low_precision else None
+        return self._decoded(outputs, weights, target, memory, next_state or None, logit_limit)
 
     def _climb(
         self,
@@ -187,23 +181,12 @@ class Gnmt(TranslationModel):
     ) -> tf.Tensor:
         """Takes the bottom layer's outputs through the rest of a stack."""
         for index in range(1, layers):
-            result = run_layer(index, dropout(outputs, self.dropout, noise))
-            if index >= FIRST_RESIDUAL_LAYER:
-                result = clip(outputs + result, self._limit(noise))
+            with on_device(index):
+                result = run_layer(index, dropout(outputs, self.dropout, noise))
+                if index >= FIRST_RESIDUAL_LAYER:
+                    result = clip(outputs + result, self._limit(noise))
             outputs = result
         return outputs
-
-    def _logits(
-        self, top: tf.Tensor, context: tf.Tensor, memory: Memory, noise: Noise | None
-    ) -> tf.Tensor:
-        """From two tensors of [B, Q, D] to [B * Q, V]."""
-        if self.readout is None:
-            outputs = dropout(top, self.dropout, noise)
-        else:
-            both = dropout(as_rows(tf.concat([top, context], -1)), self.dropout, noise)
-            outputs = reshape(self.readout(both), sizes_of(top))
-        logits = self.embeddings.logits(outputs, memory.get("output_rows"))
-        return clip(logits, LOGIT_CLIP if self.low_precision else None)
 
     def _limit(self, noise: Noise | None) -> CellLimit:
         if not self.low_precision:

@@ -5,28 +5,25 @@ target vocabulary.
 """
 
 import abc
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import keras
 import tensorflow as tf
 
+from tfnmt.layers.embeddings import Embeddings
+from tfnmt.layers.lstm_recurrence import clip
 from tfnmt.layers.noise import Noise
+from tfnmt.layers.shapes import reshape, sizes_of
 
 # int32 `ids`, `positions` (from 0 in each sentence) and `segments` (0 on padding, else the
 # sentence's number in its row, from 1). Source features are [B, S]; target features [B, K, T].
+# A source also has `terms`, which is 1 on the pieces of the dictionary's terms.
 Features = dict[str, tf.Tensor]
 # [B, ...] each. Read-only: never tiled or reordered.
 Memory = dict[str, tf.Tensor]
 # [B, K, ...] each, of the same shape after every step. The search reorders it.
 State = dict[str, tf.Tensor]
-
-
-class VocabularySizes(NamedTuple):
-    """All that a model needs to know of its vocabularies."""
-
-    source: int
-    target: int
-    shared: bool
 
 
 class Decoded(NamedTuple):
@@ -35,16 +32,36 @@ class Decoded(NamedTuple):
     logits: tf.Tensor  # [B, K, T, V]
     attention: tf.Tensor | None  # [B, K, T, S]; None for a model without attention
     state: State | None
+    # The same logits as [rows, some of V], each on the device that computed it.
+    logit_shares: Sequence[tf.Tensor] = ()
 
 
-class TranslationModel(keras.Layer, abc.ABC):
-    """An encoder-decoder that keeps nothing on `self` between calls.
+class Model(keras.Layer):
+    """What can be trained. It keeps nothing on `self` between calls.
 
     Its constructor takes `VocabularySizes` first, and creates every weight.
     """
 
     # Whether a training row may hold several sentences, told apart by `segments`.
     takes_packed_rows: bool = True
+
+    def named_weights(self) -> dict[str, keras.Variable]:
+        """Every weight, under the name that checkpoints store it by."""
+        return dict(_named_weights(self))
+
+    def hidden_matrices(self) -> list[keras.Variable]:
+        """The weights that map one hidden vector to another: no embeddings, biases or gains."""
+        return [weight for weight in self.trainable_weights if weight.name.endswith("kernel")]
+
+
+class TranslationModel(Model, abc.ABC):
+    """An encoder-decoder."""
+
+    embeddings: Embeddings
+    # Whether it has two decoders that are trained and searched together, as a `TwoWayModel`.
+    two_way: bool = False
+    # Whether it needs a dictionary, for the source's `terms`.
+    reads_terms: bool = False
 
     @abc.abstractmethod
     def encode(self, source: Features, noise: Noise | None = None) -> Memory:
@@ -73,13 +90,52 @@ class TranslationModel(keras.Layer, abc.ABC):
         """What to add to the memory, for `decode` to score only `pieces` [N], in that order."""
         return {"output_rows": self.embeddings.output_rows(pieces)}
 
-    def named_weights(self) -> dict[str, keras.Variable]:
-        """Every weight, under the name that checkpoints store it by."""
-        return dict(_named_weights(self))
+    def _decoded(
+        self,
+        outputs: tf.Tensor,
+        attention: tf.Tensor | None,
+        target: Features,
+        memory: Memory,
+        state: State | None,
+        limit: float | None = None,
+    ) -> Decoded:
+        """From the top `outputs` and the `attention`, whose rows are [B, K, T] in any grouping."""
+        shape = sizes_of(target["ids"])
+        shares = self.embeddings.logits(outputs, memory.get("output_rows"))
+        shares = [clip(share, limit) for share in shares]
+        logits = shares[0] if len(shares) == 1 else tf.concat(shares, 1)
+        if attention is not None:
+            attention = reshape(attention, [*shape, sizes_of(attention)[-1]])
+        return Decoded(reshape(logits, [*shape, sizes_of(logits)[-1]]), attention, state, shares)
 
-    def hidden_matrices(self) -> list[keras.Variable]:
-        """The weights that map one hidden vector to another: no embeddings, biases or gains."""
-        return [weight for weight in self.trainable_weights if weight.name.endswith("kernel")]
+
+class TwoWayModel(TranslationModel):
+    """Two decoders, left to right and right to left, that read each other's states so far.
+
+    Its `decode` is the first decoder alone.
+    """
+
+    @abc.abstractmethod
+    def decode_both(
+        self, target: Features, partner: Features, memory: Memory, noise: Noise | None
+    ) -> tf.Tensor:
+        """The logits [B, 2, T, V] of `target` [B, 2, T], where each decoder reads the other's
+        states on `partner` [B, 2, T].
+        """
+
+    @abc.abstractmethod
+    def initial_state_of_both(
+        self, memory: Memory, beam: int | tf.Tensor, max_length: int | tf.Tensor
+    ) -> State:
+        """[B, 2, K, ...] each."""
+
+    @abc.abstractmethod
+    def step_both(self, target: Features, memory: Memory, state: State) -> Decoded:
+        """One step of `target` [B, 2, K], whose `segments` are 0 for a decoder that has ended.
+
+        The logits are [B, 2, K, K, V]: for each hypothesis, beside each of the other decoder's.
+        The attention is [B, 2, K, S].
+        """
 
 
 def _named_weights(layer: keras.Layer, prefix: str = "") -> list[tuple[str, keras.Variable]]:

@@ -3,7 +3,8 @@
 import tensorflow as tf
 
 from tfnmt.errors import UserError
-from tfnmt.layers.embeddings import Embeddings
+from tfnmt.layers.embeddings import Embeddings, SourceEmbedding, VocabularySizes
+from tfnmt.layers.hardware import built_across_devices, on_device
 from tfnmt.layers.layer_norm import LayerNorm
 from tfnmt.layers.masks import FORBIDDEN, causal_bias, padding_bias, segment_bias
 from tfnmt.layers.multi_head_attention import Attended
@@ -11,81 +12,42 @@ from tfnmt.layers.noise import Noise, dropout
 from tfnmt.layers.positions import position_encoding
 from tfnmt.layers.shapes import Size, reshape, sizes_of
 from tfnmt.layers.transformer_blocks import (
+    Block,
     BlockSettings,
     Cache,
     DecoderBlock,
     EncoderBlock,
 )
-from tfnmt.models.interface import (
-    Decoded,
-    Features,
-    Memory,
-    State,
-    TranslationModel,
-    VocabularySizes,
-)
+from tfnmt.models.interface import Decoded, Features, Memory, State, TranslationModel
 from tfnmt.models.settings import check_counts, check_rates
 
 
-class Transformer(TranslationModel):
-    """`pre_norm=False` gives the paper's layout, which needs a longer warm-up."""
+class TransformerBase(TranslationModel):
+    """Two stacks of whatever blocks it is given. Its attention is the top layer's, over all heads."""
 
     def __init__(
         self,
-        sizes: VocabularySizes,
-        width: int = 128,
-        feed_forward_width: int = 256,
-        heads: int = 4,
-        encoder_layers: int = 4,
-        decoder_layers: int = 4,
-        dropout: float = 0.1,
-        attention_dropout: float = 0.0,
-        activation_dropout: float = 0.0,
-        pre_norm: bool = True,
-        tie_embeddings: bool = True,
+        settings: BlockSettings,
+        embeddings: Embeddings,
+        encoder: list[Block],
+        decoder: list[DecoderBlock],
+        alignment_head: bool,
     ) -> None:
         super().__init__()
-        check_counts(width=width, feed_forward_width=feed_forward_width, heads=heads)
-        check_counts(encoder_layers=encoder_layers, decoder_layers=decoder_layers)
-        check_rates(
-            dropout=dropout,
-            attention_dropout=attention_dropout,
-            activation_dropout=activation_dropout,
-        )
-        if width % heads:
-            raise UserError(f"width must be a multiple of heads; received {width} and {heads}")
-        self.settings = BlockSettings(
-            width,
-            feed_forward_width,
-            heads,
-            dropout,
-            attention_dropout,
-            activation_dropout,
-            pre_norm,
-        )
-        self.embeddings = Embeddings(
-            sizes.source, sizes.target, width, tie_embeddings and sizes.shared, tie_embeddings
-        )
-        self.encoder = [EncoderBlock(self.settings) for _ in range(encoder_layers)]
-        self.decoder = [DecoderBlock(self.settings) for _ in range(decoder_layers)]
-        self.encoder_norm = LayerNorm(width) if pre_norm else None
-        self.decoder_norm = LayerNorm(width) if pre_norm else None
+        self.settings, self.alignment_head = settings, alignment_head
+        self.embeddings, self.encoder, self.decoder = embeddings, encoder, decoder
+        self.encoder_norm = LayerNorm(settings.width) if settings.pre_norm else None
+        self.decoder_norm = LayerNorm(settings.width) if settings.pre_norm else None
 
     def encode(self, source: Features, noise: Noise | None = None) -> Memory:
         batch, length = sizes_of(source["ids"])
         segments = source["segments"]
-        rows = self._add_positions(self.embeddings.embed_source(source["ids"]), source, noise)
+        rows = self._add_positions(self.embeddings.embed_source(source, noise), source, noise)
         bias = tf.expand_dims(segment_bias(segments, segments), 1)  # [B, 1, S, S]
-        for block in self.encoder:
-            rows = block.transform(rows, (batch, length), bias, noise)
-        if self.encoder_norm is not None:
-            rows = self.encoder_norm(rows)
-        memory = {"segments": segments, "bias": tf.expand_dims(padding_bias(segments), 1)}
-        for index, block in enumerate(self.decoder):
-            memory[f"keys_{index}"], memory[f"values_{index}"] = (
-                block.source_attention.keys_and_values(rows, (batch, length))
-            )
-        return memory
+        for index, block in enumerate(self.encoder):
+            with on_device(index):
+                rows = block.transform(rows, (batch, length), bias, noise)
+        return self._memory_of(rows, source)
 
     def initial_state(self, memory: Memory, beam: Size, max_length: Size) -> State:
         batch, heads, _, head_width = sizes_of(memory["keys_0"])
@@ -108,23 +70,35 @@ class Transformer(TranslationModel):
         else:
             bias, caches = self._open_caches(state, target["positions"])
             source_bias = memory["bias"]
-        next_state = {}
+        next_state, attention = {}, []
         for index, (block, cache) in enumerate(zip(self.decoder, caches, strict=True)):
-            source = Attended(memory[f"keys_{index}"], memory[f"values_{index}"], source_bias)
-            rows, weights, so_far = block.transform(
-                rows, (batch, beam, length), bias, cache, source, noise
-            )
+            sources = self._sources(index, memory, source_bias)
+            with on_device(index):
+                rows, weights, so_far = block.transform(
+                    rows, (batch, beam, length), bias, cache, sources, noise
+                )
+            attention.append(weights)  # [B, H, K * T, S]
             if state is not None:
                 next_state[f"keys_{index}"], next_state[f"values_{index}"], _ = so_far
         if self.decoder_norm is not None:
             rows = self.decoder_norm(rows)
-        logits = self.embeddings.logits(rows, memory.get("output_rows"))
-        attention = tf.reduce_mean(weights, 1)  # the top layer's, over its heads
-        return Decoded(
-            reshape(logits, [batch, beam, length, sizes_of(logits)[-1]]),
-            reshape(attention, [batch, beam, length, sizes_of(attention)[-1]]),
-            None if state is None else next_state,
-        )
+        shown = attention[-2:][0][:, 0] if self.alignment_head else tf.reduce_mean(attention[-1], 1)
+        return self._decoded(rows, shown, target, memory, next_state or None)
+
+    def _memory_of(self, rows: tf.Tensor, source: Features) -> Memory:
+        segments = source["segments"]
+        batch, length = sizes_of(segments)
+        if self.encoder_norm is not None:
+            rows = self.encoder_norm(rows)
+        memory = {"segments": segments, "bias": tf.expand_dims(padding_bias(segments), 1)}
+        for index, block in enumerate(self.decoder):
+            memory[f"keys_{index}"], memory[f"values_{index}"] = (
+                block.source_attention.keys_and_values(rows, (batch, length))
+            )
+        return memory
+
+    def _sources(self, layer: int, memory: Memory, bias: tf.Tensor) -> list[Attended]:
+        return [Attended(memory[f"keys_{layer}"], memory[f"values_{layer}"], bias)]
 
     def _add_positions(self, rows: tf.Tensor, side: Features, noise: Noise | None) -> tf.Tensor:
         rows += position_encoding(tf.reshape(side["positions"], [-1]), self.settings.width)
@@ -140,3 +114,49 @@ class Transformer(TranslationModel):
             Cache(state[f"keys_{index}"], state[f"values_{index}"], position)
             for index in range(len(self.decoder))
         ]
+
+
+class Transformer(TransformerBase):
+    """The plain Transformer.
+
+    Args:
+        pre_norm: False gives the paper's layout, which needs a longer warm-up.
+        alignment_head: makes the attention that of one head of the layer below the top, so that
+            guiding it leaves the other heads free.
+    """
+
+    def __init__(
+        self,
+        sizes: VocabularySizes,
+        width: int = 128,
+        feed_forward_width: int = 256,
+        heads: int = 4,
+        encoder_layers: int = 4,
+        decoder_layers: int = 4,
+        dropout: float = 0.1,
+        attention_dropout: float = 0.0,
+        activation_dropout: float = 0.0,
+        pre_norm: bool = True,
+        tie_embeddings: bool = True,
+        alignment_head: bool = False,
+        source_embedding: type[SourceEmbedding] | None = None,
+    ) -> None:
+        check_counts(encoder_layers=encoder_layers, decoder_layers=decoder_layers)
+        rates = dropout, attention_dropout, activation_dropout
+        settings = checked(BlockSettings(width, feed_forward_width, heads, *rates, pre_norm))
+        super().__init__(
+            settings,
+            Embeddings(sizes, width, tie_embeddings, source_embedding),
+            built_across_devices(encoder_layers, lambda _: EncoderBlock(settings)),
+            built_across_devices(decoder_layers, lambda _: DecoderBlock(settings)),
+            alignment_head,
+        )
+
+
+def checked(settings: BlockSettings) -> BlockSettings:
+    width, heads = settings.width, settings.heads
+    check_counts(width=width, feed_forward_width=settings.feed_forward_width, heads=heads)
+    check_rates(**{name: rate for name, rate in vars(settings).items() if "dropout" in name})
+    if width % heads:
+        raise UserError(f"width must be a multiple of heads; received {width} and {heads}")
+    return settings

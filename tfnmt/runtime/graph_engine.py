@@ -2,18 +2,15 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tfnmt.quiet import native_messages_hidden
 from tfnmt.runtime.translation import LOWEST_SCORE, ParallelMap, Request, Translation
 
-if TYPE_CHECKING:
-    from tfnmt.runtime.text_graph import TextGraph
-
 BEST_SIGNATURE = "serving_default"
 N_BEST_SIGNATURE = "n_best"
+GLOSSARY_SIGNATURE = "glossary"
 
 # Named arrays in, named arrays or tensors out.
 Signature = Callable[..., Mapping]
@@ -23,35 +20,41 @@ _STARTING = threading.Lock()
 
 
 class GraphEngine:
-    """Feeds lines of like length together to one of the graph's two signatures."""
+    """Feeds lines of like length together to the graph's signatures."""
 
     default_batch_size = 64
 
-    def __init__(self, signature: Callable[[str], Signature], default_beam: int) -> None:
+    def __init__(
+        self,
+        signature: Callable[[str], Signature],
+        default_beam: int,
+        languages: tuple[str, ...],
+        takes_glossary: bool,
+    ) -> None:
         """`signature` looks one up by name; what it returns may be called from any thread."""
         self.default_beam = default_beam
+        self.languages = languages
+        self.takes_glossary = takes_glossary
         self._look_up = signature
         self._started: dict[str, Signature] = {}
-
-    @classmethod
-    def of_graph(cls, graph: "TextGraph") -> "GraphEngine":
-        """An engine that follows the live weights of the graph's model."""
-        functions = {BEST_SIGNATURE: graph.best, N_BEST_SIGNATURE: graph.n_best}
-        return cls(lambda name: functions[name].get_concrete_function(), graph.options.beam)
 
     def translate(
         self, lines: list[str], request: Request, parallel_map: ParallelMap
     ) -> list[list[Translation]]:
         """See `Engine`."""
-        fixed = (request.beam, request.n_best) == (self.default_beam, 1)
-        settings = {} if fixed else {"beam": request.beam, "n_best": request.n_best}
-        signature = self._start(BEST_SIGNATURE if fixed else N_BEST_SIGNATURE, list(settings))
+        entries = [request.glossary.rows_for(line) if request.glossary else "" for line in lines]
 
         def translate_batch(numbers: list[int]) -> list[list[Translation]]:
-            outputs = signature(
-                text=np.array([lines[number].encode() for number in numbers], dtype=object),
-                **{name: np.full(len(numbers), n, np.int32) for name, n in settings.items()},
-            )
+            name, inputs = BEST_SIGNATURE, {"text": _texts([lines[number] for number in numbers])}
+            if len(self.languages) > 1:
+                inputs["to"] = _texts([request.to or ""] * len(numbers))
+            if entries[numbers[0]] or (request.beam, request.n_best) != (self.default_beam, 1):
+                name = N_BEST_SIGNATURE
+                inputs["beam"] = np.full(len(numbers), request.beam, np.int32)
+                inputs["n_best"] = np.full(len(numbers), request.n_best, np.int32)
+            if entries[numbers[0]]:
+                name, inputs["glossary"] = GLOSSARY_SIGNATURE, _texts([entries[n] for n in numbers])
+            outputs = self._start(name, inputs)(**inputs)
             texts, scores = (
                 np.asarray(outputs[name]).reshape(len(numbers), -1).tolist()
                 for name in ("translation", "score")
@@ -59,22 +62,26 @@ class GraphEngine:
             return [_translations(*row) for row in zip(texts, scores, strict=True)]
 
         order = sorted(range(len(lines)), key=lambda number: -len(lines[number]))
+        groups = [n for n in order if entries[n]], [n for n in order if not entries[n]]
         size = request.batch_size
-        batches = [order[start : start + size] for start in range(0, len(order), size)]
+        batches = [group[at : at + size] for group in groups for at in range(0, len(group), size)]
         results = (row for batch in parallel_map(translate_batch, batches) for row in batch)
-        by_number = dict(zip(order, results, strict=True))
+        by_number = dict(zip([*groups[0], *groups[1]], results, strict=True))
         return [by_number[number] for number in range(len(lines))]
 
-    def _start(self, name: str, settings: list[str]) -> Signature:
+    def _start(self, name: str, inputs: dict[str, np.ndarray]) -> Signature:
         with _STARTING:
             if name not in self._started:
                 signature = self._look_up(name)
                 # The first call loads SentencePiece, which logs whatever the log level.
                 with native_messages_hidden():
-                    no_values = dict.fromkeys(settings, np.zeros(0, np.int32))
-                    signature(text=np.zeros(0, object), **no_values)
+                    signature(**{key: values[:0] for key, values in inputs.items()})
                 self._started[name] = signature
         return self._started[name]
+
+
+def _texts(texts: list[str]) -> np.ndarray:
+    return np.array([text.encode() for text in texts], dtype=object)
 
 
 def _translations(texts: list[bytes], scores: list[float]) -> list[Translation]:

@@ -1,10 +1,16 @@
-"""Cleaning text in the graph, with the results of `tfnmt.text.normalize`."""
+"""Operations on text in the graph, with the results of their namesakes in `tfnmt.text`."""
+
+from collections.abc import Sequence
 
 import tensorflow as tf
 import tensorflow_text
 
-from tfnmt.runtime.translation import BLANK_LINE
+from tfnmt.text.markers import BREAK
 from tfnmt.text.normalize import BLANKS_PATTERN
+from tfnmt.text.patterns import Rewrite
+from tfnmt.text.units import UNIT
+
+_HASHES = 2**63 - 1
 
 
 def valid_utf8(text: tf.Tensor) -> tf.Tensor:
@@ -12,12 +18,85 @@ def valid_utf8(text: tf.Tensor) -> tf.Tensor:
     return tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
 
 
+def composed(text: tf.Tensor) -> tf.Tensor:
+    return tensorflow_text.normalize_utf8(text, "NFC")
+
+
 def normalize(text: tf.Tensor) -> tf.Tensor:
     """NFC, on one line, with single spaces. `text` must be valid UTF-8."""
-    composed = tensorflow_text.normalize_utf8(text, "NFC")
-    return tf.strings.strip(tf.strings.regex_replace(composed, BLANKS_PATTERN, " "))
+    return tf.strings.strip(tf.strings.regex_replace(composed(text), BLANKS_PATTERN, " "))
 
 
-def is_blank(text: tf.Tensor) -> tf.Tensor:
-    """Whether normalised text holds nothing to translate."""
-    return tf.strings.regex_full_match(text, BLANK_LINE)
+def rewritten(text: tf.Tensor, rewrites: Sequence[Rewrite]) -> tf.Tensor:
+    for pattern, replacement in rewrites:
+        text = tf.strings.regex_replace(text, pattern, replacement)
+    return text
+
+
+def holds(text: tf.Tensor, pattern: str) -> tf.Tensor:
+    return tf.strings.regex_full_match(text, f"(?s:.*)(?:{pattern})(?s:.*)")
+
+
+def count_of(text: tf.Tensor, pattern: str) -> tf.Tensor:
+    """How often the pattern matches in each text."""
+    with_one, with_none = (tf.strings.regex_replace(text, pattern, mark) for mark in (".", ""))
+    return tf.strings.length(with_one) - tf.strings.length(with_none)
+
+
+def split(text: tf.Tensor, separator: str) -> tf.RaggedTensor:
+    """[N] to [N, at least one field]."""
+    return tf.strings.split(text, separator).with_row_splits_dtype(tf.int32)
+
+
+def split_around(text: tf.Tensor, pattern: str) -> tf.RaggedTensor:
+    """[N] to rows of text, match, text, ..., text."""
+    return split(tf.strings.regex_replace(text, pattern, rf"{BREAK}\0{BREAK}"), BREAK)
+
+
+def split_units(text: tf.Tensor, pattern: str = UNIT) -> tf.RaggedTensor:
+    fields = split(tf.strings.regex_replace(text, pattern, rf"\0{BREAK}"), BREAK)
+    return kept_where(fields, fields.values != "")
+
+
+def kept_where(rows: tf.RaggedTensor, mask: tf.Tensor) -> tf.RaggedTensor:
+    """`mask` is over the values."""
+    values, owners = (tf.boolean_mask(x, mask) for x in (rows.values, rows.value_rowids()))
+    return tf.RaggedTensor.from_value_rowids(values, owners, rows.nrows(), validate=False)
+
+
+def places_in_rows(rows: tf.RaggedTensor) -> tf.Tensor:
+    """Each value's place in its row."""
+    owners = rows.value_rowids()
+    return tf.range(tf.size(owners)) - tf.gather(rows.row_starts(), owners)
+
+
+def sums_in_rows(rows: tf.RaggedTensor) -> tf.Tensor:
+    """For each value, the sum of its row up to and with it."""
+    totals = tf.cumsum(tf.pad(rows.values, [[1, 0]]))
+    return totals[1:] - tf.gather(totals, tf.gather(rows.row_starts(), rows.value_rowids()))
+
+
+def joined_rows(rows: tf.RaggedTensor, separator: str = "") -> tf.Tensor:
+    owners = rows.value_rowids()
+    return tf.strings.unsorted_segment_join(rows.values, owners, rows.nrows(), separator)
+
+
+def look_up(keys: tf.Tensor, queries: tf.Tensor) -> tf.Tensor:
+    """Each query's first place among the keys, or -1.
+
+    It compares 63-bit hashes. A table would be state, which a server must initialise, and which
+    could not come with a request.
+    """
+    hashes, wanted = (tf.strings.to_hash_bucket_fast(x, _HASHES) for x in (keys, queries))
+    order = tf.math.top_k(-hashes, tf.size(hashes)).indices
+    hashes = tf.concat([tf.gather(hashes, order), [_HASHES]], 0)
+    places = tf.searchsorted(hashes, wanted)
+    return tf.where(
+        tf.gather(hashes, places) == wanted, tf.gather(tf.pad(order, [[0, 1]]), places), -1
+    )
+
+
+def require(condition: tf.Tensor, message: str, tensor: tf.Tensor) -> tf.Tensor:
+    """The tensor, once the condition is known to hold everywhere."""
+    with tf.control_dependencies([tf.debugging.Assert(tf.reduce_all(condition), [message])]):
+        return tf.identity(tensor)

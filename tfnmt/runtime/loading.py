@@ -1,41 +1,81 @@
-"""Tells the three forms of a model apart, and imports only what the one at hand needs."""
+"""Tells the forms of a model apart, and imports only what the one at hand needs."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tfnmt.errors import UserError
 from tfnmt.quiet import start_tensorflow
 from tfnmt.runtime import saved_model_folder
-from tfnmt.runtime.graph_engine import GraphEngine
+from tfnmt.runtime.graph_engine import GLOSSARY_SIGNATURE, GraphEngine
+from tfnmt.runtime.trained import Trained
 from tfnmt.runtime.translation import Engine
+from tfnmt.search.options import Sampling
 
 if TYPE_CHECKING:
-    from tfnmt.models.interface import TranslationModel
-    from tfnmt.search.options import SearchOptions
-    from tfnmt.text.vocabulary import Vocabulary
+    from tfnmt.runtime.text_graph import TextGraph
+    from tfnmt.search.shortlist import Shortlist
+    from tfnmt.training.ensemble_run import EnsembleRun
+    from tfnmt.training.run import Run
 
 
-def open_engine(path: Path) -> Engine:
-    """Opens a run folder, a SavedModel's base or version folder, or a .tflite file."""
+def open_engine(paths: Sequence[Path], sampling: Sampling | None = None) -> Engine:
+    """Opens run folders, a SavedModel's base or version folder, or a .tflite file."""
+    if sampling:
+        return _sampling_engine(open_runs(paths, "sampling"), sampling)
+    if len(paths) > 1 or is_run(paths[0]):
+        return trained_engine(open_runs(paths, "an ensemble"))
+    if version := paths[0].is_dir() and saved_model_folder.find_version(paths[0]):
+        return _open_saved_model(version)
+    return _open_tflite(paths[0])
+
+
+def is_run(path: Path) -> bool:
+    """Whether it is no export. Raises UserError if it does not exist."""
     if not path.exists():
         raise UserError(f"{path} does not exist; name a run, a SavedModel or a .tflite file")
-    if not path.is_dir():
-        return _open_tflite(path)
-    if version := saved_model_folder.find_version(path):
-        return _open_saved_model(version)
-    return _open_run(path)
+    return path.is_dir() and not saved_model_folder.find_version(path)
 
 
-def live_engine(
-    model: "TranslationModel",
-    vocabulary: "Vocabulary",
-    options: "SearchOptions",
-    max_source_length: int,
-) -> Engine:
-    """The text graph around a model in memory."""
+def open_runs(paths: Sequence[Path], purpose: str) -> "Run | EnsembleRun":
+    """One run, or several as an ensemble. `purpose` is for the refusal of an export."""
+    for path in paths:
+        if not is_run(path):
+            raise UserError(f"{purpose} needs run folders, and {path} is an export")
+    from tfnmt.training.ensemble_run import EnsembleRun
+    from tfnmt.training.run import Run
+
+    runs = list(map(Run.open, paths))
+    return runs[0] if len(runs) == 1 else EnsembleRun(runs)
+
+
+def trained_engine(trained: Trained) -> Engine:
+    return graph_engine(text_graph(trained))
+
+
+def text_graph(trained: Trained, shortlist: "Shortlist | None" = None) -> "TextGraph":
+    model = trained.load_model()
     from tfnmt.runtime.text_graph import TextGraph
 
-    return GraphEngine.of_graph(TextGraph(model, vocabulary, options, max_source_length))
+    return TextGraph(
+        model, trained.vocabulary, trained.search, trained.max_source_length, shortlist
+    )
+
+
+def graph_engine(graph: "TextGraph") -> Engine:
+    """An engine that follows the live weights of the graph's model."""
+    languages, takes_glossary = graph.vocabulary.languages, GLOSSARY_SIGNATURE in graph.inputs
+    return GraphEngine(graph.signature, graph.options.beam, languages, takes_glossary)
+
+
+def _sampling_engine(trained: Trained, sampling: Sampling) -> Engine:
+    start_tensorflow()
+    from tfnmt.runtime.piece_engine import PieceEngine
+    from tfnmt.runtime.sampling_model import SamplingModel
+
+    engine = PieceEngine(SamplingModel(trained, sampling))
+    engine.default_batch_size = GraphEngine.default_batch_size
+    return engine
 
 
 def _open_tflite(path: Path) -> Engine:
@@ -46,16 +86,9 @@ def _open_tflite(path: Path) -> Engine:
 
 
 def _open_saved_model(version: Path) -> Engine:
-    options = saved_model_folder.read_options(version)
+    facts = saved_model_folder.read_facts(version)
     start_tensorflow()
     from tfnmt.runtime.saved_model_session import SavedModelSession
 
-    return GraphEngine(SavedModelSession(version).signature, options.beam)
-
-
-def _open_run(folder: Path) -> Engine:
-    from tfnmt.training.run import Run
-
-    run = Run.open(folder)
-    start_tensorflow()
-    return live_engine(run.load_model(), run.vocabulary, run.search, run.max_source_length)
+    signature = SavedModelSession(version).signature
+    return GraphEngine(signature, facts.search.beam, facts.languages, facts.takes_glossary)

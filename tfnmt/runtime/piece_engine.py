@@ -1,30 +1,31 @@
 """The text graph's rules in Python, around a model that takes and gives ids. No TensorFlow."""
 
 import itertools
-import re
 from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
 
-from tfnmt.runtime.source_spaces import unknown_spaces
+from tfnmt.runtime.parts import Part, PartMaker
+from tfnmt.runtime.segments import Segment, cleaning, finished, joined, split_line
 from tfnmt.runtime.translation import (
-    BLANK_LINE,
     COPIED_SCORE,
     LOWEST_SCORE,
     MAX_BATCH_PIECES,
+    NO_TEXT,
+    STRAY_MARKER,
     ParallelMap,
     Request,
     Translation,
 )
 from tfnmt.search.options import SearchOptions
-from tfnmt.text.cutting import Cutter
 from tfnmt.text.normalize import normalize
-from tfnmt.text.special_ids import END, PAD
+from tfnmt.text.patterns import compiled
+from tfnmt.text.special_ids import COPY, END, PAD
+from tfnmt.text.tokenizer import spelt
 from tfnmt.text.vocabulary import Vocabulary
 
 MAX_BATCH_HYPOTHESES = 256  # sentences times beam
-_is_blank = re.compile(BLANK_LINE).fullmatch
 # A batch takes no sentence shorter than this share of its longest: padding costs as text does.
 _LEAST_FILL = 0.8
 
@@ -35,85 +36,127 @@ class PieceModel(Protocol):
     vocabulary: Vocabulary
     options: SearchOptions
     max_source_length: int
+    takes_glossary: bool
 
     def search(
-        self, source_ids: np.ndarray, beam: int, n_best: int
+        self, source_ids: np.ndarray, beam: int, n_best: int, terms: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """[B, S] ids to [B, K, L] ids and [B, K] scores, best first. Safe on several threads."""
+        """[B, S] ids to [B, K, L] ids and [B, K] scores, best first. Safe on several threads.
+
+        `terms` [B, C, A, P] holds the pieces of each form of each sentence's glossary terms.
+        """
 
 
 class PieceEngine:
-    """Normalises, tokenises, cuts, searches in small batches and rejoins."""
+    """Splits, tokenises, cuts, searches in small batches and rejoins."""
 
     default_batch_size = 8
 
     def __init__(self, model: PieceModel) -> None:
         self.default_beam = model.options.beam
+        self.languages = model.vocabulary.languages
+        self.takes_glossary = model.takes_glossary
         self._model = model
-        self._cutter = Cutter(model.vocabulary.source, model.max_source_length)
-        self._unknown_spaces = re.compile(unknown_spaces(model.vocabulary.source))
+        self._cleaning = cleaning(model.vocabulary.source)
+        self._maker = PartMaker(model.vocabulary, model.options, model.max_source_length)
 
     def translate(
         self, lines: list[str], request: Request, parallel_map: ParallelMap
     ) -> list[list[Translation]]:
         """See `Engine`."""
-        parts_by_line = [self._parts(line) for line in lines]
-        parts = list(itertools.chain.from_iterable(parts_by_line))
-        order = sorted(range(len(parts)), key=lambda number: -len(parts[number]))
+        tags = self._model.vocabulary.language_ids(request.to)
+        layouts = [
+            [
+                (s, self._maker.parts(s.text, tags, request.glossary) if s.is_sentence else [])
+                for s in split_line(line, self._cleaning, self._model.options)
+            ]
+            for line in lines
+        ]
+        parts = [part for layout in layouts for _, own in layout for part in own]
+        order = sorted(range(len(parts)), key=lambda n: (not parts[n].terms, -len(parts[n].ids)))
         batches = list(_batches([parts[number] for number in order], request))
         results = parallel_map(lambda batch: self._search(batch, request), batches)
         by_number = dict(zip(order, itertools.chain.from_iterable(results), strict=True))
         in_order = (by_number[number] for number in range(len(parts)))
-        return [_rejoin([next(in_order) for _ in line_parts]) for line_parts in parts_by_line]
+        return [_rejoin(layout, in_order) for layout in layouts]
 
-    def _parts(self, line: str) -> list[list[int]]:
-        line = normalize(self._unknown_spaces.sub(" ", line))
-        if _is_blank(line):
-            return []
-        return self._cutter.cut(self._model.vocabulary.source.encode(line))
-
-    def _search(self, parts: list[list[int]], request: Request) -> list[list[Translation]]:
-        width = len(parts[0])
-        rows = [[*part, END, *[PAD] * (width - len(part))] for part in parts]
-        ids, scores = self._model.search(np.array(rows, np.int32), request.beam, request.n_best)
+    def _search(self, parts: list[Part], request: Request) -> list[list[Translation]]:
+        width = len(parts[0].ids)
+        rows = np.array([[*p.ids, END, *[PAD] * (width - len(p.ids))] for p in parts], np.int32)
+        terms = _padded_terms(parts) if parts[0].terms and self._model.options.force_terms else None
+        ids, scores = self._model.search(rows, request.beam, request.n_best, terms)
         return [
-            self._usable(hypotheses, row_scores, request.n_best) or [self._copy(part)]
+            self._usable(part, hypotheses, row_scores, request.n_best) or [self._copy(part)]
             for part, hypotheses, row_scores in zip(parts, ids, scores.tolist(), strict=True)
         ]
 
-    def _usable(self, ids: np.ndarray, scores: list[float], n_best: int) -> list[Translation]:
+    def _usable(
+        self, part: Part, ids: np.ndarray, scores: list[float], n_best: int
+    ) -> list[Translation]:
         """The `n_best` best that are neither blank nor repeats."""
+        surfaces = self._model.vocabulary.target.surfaces
         found: dict[str, float] = {}
         for hypothesis, score in zip(ids, scores, strict=True):
             if score < LOWEST_SCORE or len(found) == n_best:
                 break
-            text = self._model.vocabulary.target.decode(hypothesis.tolist())
-            if not _is_blank(text):
+            text = spelt(
+                surfaces[piece] if piece < COPY else f" {part.words[piece - COPY]}".encode()
+                for piece in hypothesis.tolist()
+            )
+            if compiled(STRAY_MARKER).search(text):
+                text = normalize(compiled(STRAY_MARKER).sub("", text))
+            if not compiled(NO_TEXT).fullmatch(text):
                 found.setdefault(text, score)
         return [Translation(*item) for item in found.items()]
 
-    def _copy(self, part: list[int]) -> Translation:
-        return Translation(self._model.vocabulary.source.decode(part), COPIED_SCORE)
+    def _copy(self, part: Part) -> Translation:
+        return Translation(self._model.vocabulary.source.decode(part.own_ids), COPIED_SCORE)
 
 
-def _batches(longest_first: list[list[int]], request: Request) -> Iterator[list[list[int]]]:
+def _batches(in_order: list[Part], request: Request) -> Iterator[list[Part]]:
+    """Those with terms come first, and each kind's longest first."""
     start = 0
-    while start < len(longest_first):
-        longest = len(longest_first[start])
-        room = min(MAX_BATCH_HYPOTHESES, MAX_BATCH_PIECES // (longest + 1))
+    while start < len(in_order):
+        first = in_order[start]
+        room = min(MAX_BATCH_HYPOTHESES, MAX_BATCH_PIECES // (len(first.ids) + 1))
         size = max(min(request.batch_size, room // request.beam), 1)
-        batch = [p for p in longest_first[start : start + size] if len(p) >= _LEAST_FILL * longest]
+        batch = [
+            part
+            for part in in_order[start : start + size]
+            if len(part.ids) >= _LEAST_FILL * len(first.ids)
+            and bool(part.terms) == bool(first.terms)
+        ]
         yield batch
         start += len(batch)
 
 
-def _rejoin(parts: list[list[Translation]]) -> list[Translation]:
+def _padded_terms(parts: list[Part]) -> np.ndarray:
+    forms = {
+        (row, term, form): ids
+        for row, part in enumerate(parts)
+        for term, alternatives in enumerate(part.terms)
+        for form, ids in enumerate(alternatives)
+    }
+    shape = np.max([(*place, len(ids) - 1) for place, ids in forms.items()], axis=0) + 1
+    terms = np.zeros(shape, np.int32)
+    for place, ids in forms.items():
+        terms[place][: len(ids)] = ids
+    return terms
+
+
+def _rejoin(
+    layout: list[tuple[Segment, list[Part]]], results: Iterator[list[Translation]]
+) -> list[Translation]:
     """A part with no n-th translation lends its best; scores are averaged."""
-    if len(parts) <= 1:
-        return parts[0] if parts else [Translation("", 0.0)]
-    joined = []
-    for rank in range(max(map(len, parts))):
-        chosen = [part[rank] if rank < len(part) else part[0] for part in parts]
-        text = " ".join(translation.text for translation in chosen if translation.text)
-        joined.append(Translation(text, sum(t.score for t in chosen) / len(chosen)))
-    return joined
+    found = [[next(results) for _ in parts] for _, parts in layout]
+    translations = []
+    for rank in range(max((len(part) for own in found for part in own), default=1)):
+        texts, scores = [], list[float]()
+        for (segment, parts), own in zip(layout, found, strict=True):
+            chosen = [part[rank] if rank < len(part) else part[0] for part in own]
+            scores += (translation.score for translation in chosen)
+            text = " ".join(translation.text for translation in chosen if translation.text)
+            has_terms = any(part.terms for part in parts)
+            texts.append(finished(segment, text, has_terms) if parts else segment.text)
+        translations.append(Translation(joined(texts), sum(scores) / max(len(scores), 1)))
+    return translations

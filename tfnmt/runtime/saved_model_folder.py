@@ -3,20 +3,17 @@
 A base folder holds numbered version folders, of which TF Serving serves the highest.
 """
 
-import dataclasses
 import json
 from pathlib import Path
 
 from tfnmt.errors import UserError
-from tfnmt.formats import check_version
-from tfnmt.search.options import SearchOptions
+from tfnmt.runtime.export_facts import FACTS_FILE, ExportFacts
 
-FORMAT_VERSION = 1
 GRAPH_FILE = "saved_model.pb"
 EXTRA_FOLDER = "assets.extra"
 MODEL_CONFIG = "models.config"
 BATCHING_CONFIG = "batching.config"
-_FACTS_FILE = f"{EXTRA_FOLDER}/tfnmt.json"
+_FACTS_FILE = f"{EXTRA_FOLDER}/{FACTS_FILE}"
 
 
 def versions(base: Path) -> list[Path]:
@@ -36,24 +33,17 @@ def is_ours(version: Path) -> bool:
     return (version / _FACTS_FILE).is_file()
 
 
-def write_facts(version: Path, options: SearchOptions, max_source_length: int) -> None:
+def write_facts(version: Path, facts: ExportFacts) -> None:
     """Records what is fixed inside the graph."""
-    facts = {
-        "format_version": FORMAT_VERSION,
-        "search": dataclasses.asdict(options),
-        "max_source_length": max_source_length,
-    }
     (version / EXTRA_FOLDER).mkdir(exist_ok=True)
-    (version / _FACTS_FILE).write_text(json.dumps(facts, indent=2) + "\n", encoding="utf-8")
+    (version / _FACTS_FILE).write_bytes(facts.to_json())
 
 
-def read_options(version: Path) -> SearchOptions:
-    """The search that `serving_default` runs."""
+def read_facts(version: Path) -> ExportFacts:
     if not is_ours(version):
         raise UserError(f"{version} is a SavedModel, but not tfnmt's: it has no {_FACTS_FILE}")
     try:
-        facts = json.loads((version / _FACTS_FILE).read_bytes())
-        check_version(facts["format_version"], FORMAT_VERSION, f"the SavedModel {version}")
-        return SearchOptions(**facts["search"])
+        stored = json.loads((version / _FACTS_FILE).read_bytes())
+        return ExportFacts.of_json(stored, f"the SavedModel {version}")
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{version / _FACTS_FILE} is damaged; export the run again") from error

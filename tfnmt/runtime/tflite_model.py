@@ -10,15 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from tfnmt.errors import UserError
-from tfnmt.formats import check_version
+from tfnmt.runtime.export_facts import FACTS_FILE, ExportFacts
 from tfnmt.runtime.interpreter_pool import InterpreterPool
-from tfnmt.search.options import SearchOptions
 from tfnmt.text.vocabulary import Vocabulary
-from tfnmt.text.wordpieces import Wordpieces
 
-FORMAT_VERSION = 1
-MANIFEST = "tfnmt.json"
-GREEDY, USUAL_BEAM, BEAM = "greedy", "usual_beam", "beam"  # the signatures
+GREEDY, USUAL_BEAM, BEAM, GLOSSARY = "greedy", "usual_beam", "beam", "glossary"  # the signatures
 _LENGTH_STEP = 4
 
 
@@ -31,35 +27,36 @@ class TfliteModel:
         content = self._path.read_bytes()
         try:
             with zipfile.ZipFile(io.BytesIO(content)) as files:
-                manifest = json.loads(files.read(MANIFEST))
-                check_version(manifest["format_version"], FORMAT_VERSION, str(path))
-                source, target = (files.read(manifest[side]) for side in ("source", "target"))
-            self.options = SearchOptions(**manifest["search"])
-            self.max_source_length: int = manifest["max_source_length"]
+                manifest = json.loads(files.read(FACTS_FILE))
+                self.facts = ExportFacts.of_json(manifest, str(path))
+                attached = {name: files.read(name) for name in files.namelist()}
+            self.vocabulary = Vocabulary.of_files(attached)
             checksum = zlib.crc32(memoryview(content)[: manifest["model_bytes"]])
             if checksum != manifest["model_crc32"]:
                 raise self._damaged()
-        except (zipfile.BadZipFile, KeyError, TypeError, ValueError):
+        except (zipfile.BadZipFile, KeyError, TypeError, ValueError, zlib.error):
             raise self._damaged() from None
-        pieces = Wordpieces(source)
-        self.vocabulary = Vocabulary(pieces, pieces if source == target else Wordpieces(target))
+        self.options, self.max_source_length = self.facts.search, self.facts.max_source_length
+        self.takes_glossary = self.facts.takes_glossary
         self._interpreters = InterpreterPool(content)
 
     def search(
-        self, source_ids: np.ndarray, beam: int, n_best: int
+        self, source_ids: np.ndarray, beam: int, n_best: int, terms: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """From int32 [B, S] to ids [B, K, L] and scores [B, K], best first."""
+        """See `PieceModel`."""
         # Padding changes no result, and makes for fewer shapes.
         batch, length = source_ids.shape
         padded = np.zeros((batch, length + -length % _LENGTH_STEP), np.int32)
         padded[:, :length] = source_ids
         inputs = {"source_ids": padded}
-        if beam == 1:
+        if terms is not None:
+            signature = GLOSSARY
+            inputs["terms"] = np.pad(terms, [(0, 0)] * 3 + [(0, -terms.shape[3] % _LENGTH_STEP)])
+        elif beam == 1:
             signature = GREEDY
-        elif (beam, n_best) == (self.options.beam, 1):
-            signature = USUAL_BEAM
         else:
-            signature = BEAM
+            signature = USUAL_BEAM if (beam, n_best) == (self.options.beam, 1) else BEAM
+        if signature in (BEAM, GLOSSARY):
             inputs.update(beam=np.array([beam], np.int32), n_best=np.array([n_best], np.int32))
         outputs = self._interpreters.run(signature, inputs, keep_shape=batch == 1)
         return outputs["ids"], outputs["scores"]

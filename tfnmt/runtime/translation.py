@@ -3,8 +3,16 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
+from tfnmt.text.glossary import Glossary
+from tfnmt.text.markers import RESERVED, SLOTS, TERM_OPEN
+
 # A line of nothing but these has nothing to translate. For both Python's `re` and RE2.
-BLANK_LINE = "[ \u00a0\u1680\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]*"
+_BLANKS = " \t\n\u00a0\u1680\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff"
+BLANK_LINE = f"[{_BLANKS}]*"
+# A hypothesis of nothing but blanks and slots is no translation.
+NO_TEXT = f"[{_BLANKS}{SLOTS[0]}-{SLOTS[-1]}]*"
+# Of the markers, only slots mean anything in a translation.
+STRAY_MARKER = RESERVED.replace(SLOTS[0], TERM_OPEN)
 # A slot of an n-best list that holds no translation has the first, so it is below the second.
 NO_SCORE = -1e9
 LOWEST_SCORE = -1e8
@@ -28,6 +36,8 @@ class Request(NamedTuple):
     beam: int
     n_best: int
     batch_size: int
+    to: str | None = None  # one of the engine's languages
+    glossary: Glossary | None = None
 
 
 # Like the built-in `map`, but it may run the calls on several threads.
@@ -39,6 +49,8 @@ class Engine(Protocol):
 
     default_beam: int
     default_batch_size: int
+    languages: tuple[str, ...]
+    takes_glossary: bool
 
     def translate(
         self, lines: list[str], request: Request, parallel_map: ParallelMap

@@ -1,37 +1,44 @@
 """One translator over a run, a SavedModel or a .tflite file."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tfnmt.errors import UserError
-from tfnmt.runtime.loading import live_engine, open_engine
+from tfnmt.runtime.loading import open_engine
 from tfnmt.runtime.translation import Engine, Request, Translation
 from tfnmt.runtime.windows import arrived_windows, full_windows
-from tfnmt.search.options import MAX_BEAM, SearchOptions
+from tfnmt.search.options import MAX_BEAM, Sampling
+from tfnmt.text.glossary import Glossary
+from tfnmt.text.languages import choose_language
 from tfnmt.text.lines import MAX_LINE_CHARACTERS
 
-if TYPE_CHECKING:
-    from tfnmt.models.interface import TranslationModel
-    from tfnmt.text.vocabulary import Vocabulary
+Place = str | os.PathLike[str]
+# A file of terms, or each term's translation or list of them.
+GlossarySource = Place | Mapping[str, str | Iterable[str]] | Glossary
 
 MAX_THREADS = 1024
 
 
 class Translator:
-    """Gives one line out for each line in. Several threads may share one."""
+    """Gives one line out for each line in. Several threads may share one.
+
+    Each method takes `to` and `glossary` too, in place of those that the translator was made with.
+    """
 
     def __init__(
         self,
-        path: str | os.PathLike[str] | Engine,
+        path: Place | Sequence[Place] | Engine,
         beam: int | None = None,
         *,
+        to: str | None = None,
+        glossary: GlossarySource | None = None,
+        sampling: Sampling | None = None,
         threads: int | None = None,
         batch_size: int | None = None,
     ) -> None:
-        """Opens a run folder, a SavedModel folder or a .tflite file, or takes an open engine.
+        """Opens a run folder, a list of them as an ensemble, a SavedModel or a .tflite file.
 
         By default the beam is the model's own, every core translates a batch, and the batch size
         is the one that suits the model's form.
@@ -39,41 +46,63 @@ class Translator:
         _check_range("the beam", beam, MAX_BEAM)
         _check_range("the number of threads", threads, MAX_THREADS)
         _check_range("the batch size", batch_size, None)
-        self._engine = open_engine(Path(path)) if isinstance(path, str | os.PathLike) else path
+        if sampling and (beam or glossary):
+            raise UserError("sampling is no search, so it takes neither a beam nor a glossary")
+        self._glossary = _opened(glossary)
+        paths = [path] if isinstance(path, str | os.PathLike) else path
+        if isinstance(paths, Sequence) and not paths:
+            raise UserError("an ensemble needs at least one run")
+        self._engine = (
+            open_engine([*map(Path, paths)], sampling) if isinstance(paths, Sequence) else paths
+        )
+        self.languages = self._engine.languages
+        self._to = to and choose_language(to, self.languages)
         self._beam = beam
         self._batch_size = batch_size or self._engine.default_batch_size
         self._threads = threads or _usable_cores()
         self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="tfnmt-translate")
 
-    @classmethod
-    def from_model(
-        cls,
-        model: "TranslationModel",
-        vocabulary: "Vocabulary",
-        options: SearchOptions,
-        max_source_length: int,
-    ) -> "Translator":
-        """A translator that follows the model's live weights, and traces its search once."""
-        return cls(live_engine(model, vocabulary, options, max_source_length))
-
-    def translate(self, lines: Iterable[str]) -> list[str]:
+    def translate(
+        self, lines: Iterable[str], *, to: str | None = None, glossary: GlossarySource | None = None
+    ) -> list[str]:
         """The best translation of each line. A blank line stays blank."""
-        return list(self.stream(lines, live=False))
+        return list(self.stream(lines, live=False, to=to, glossary=glossary))
 
-    def n_best(self, lines: Iterable[str], count: int) -> list[list[Translation]]:
+    def n_best(
+        self,
+        lines: Iterable[str],
+        count: int,
+        *,
+        to: str | None = None,
+        glossary: GlossarySource | None = None,
+    ) -> list[list[Translation]]:
         """For each line, from 1 to `count` scored translations, best first."""
-        return list(self.stream_n_best(lines, count, live=False))
+        return list(self.stream_n_best(lines, count, live=False, to=to, glossary=glossary))
 
-    def stream(self, lines: Iterable[str], *, live: bool = True) -> Iterator[str]:
+    def stream(
+        self,
+        lines: Iterable[str],
+        *,
+        live: bool = True,
+        to: str | None = None,
+        glossary: GlossarySource | None = None,
+    ) -> Iterator[str]:
         """Like `translate`, in bounded memory however many lines come.
 
         When `live`, another thread reads `lines`, and none of them waits for later ones.
         Otherwise they are read here, up to a few thousand ahead.
         """
-        return (best.text for (best,) in self.stream_n_best(lines, 1, live=live))
+        lists = self.stream_n_best(lines, 1, live=live, to=to, glossary=glossary)
+        return (best.text for (best,) in lists)
 
     def stream_n_best(
-        self, lines: Iterable[str], count: int, *, live: bool = True
+        self,
+        lines: Iterable[str],
+        count: int,
+        *,
+        live: bool = True,
+        to: str | None = None,
+        glossary: GlossarySource | None = None,
     ) -> Iterator[list[Translation]]:
         """Like `n_best`, read as `stream` reads."""
         if isinstance(lines, str | bytes):
@@ -81,8 +110,15 @@ class Translator:
         _check_range("the n-best count", count, MAX_BEAM)
         if self._beam is not None and count > self._beam:
             raise UserError(f"a beam of {self._beam} cannot give the {count} best translations")
+        terms = self._glossary if glossary is None else _opened(glossary)
+        if terms and not self._engine.takes_glossary:
+            raise UserError(
+                "this model takes no glossary: it is bidirectional, or its target vocabulary is of "
+                "whole words and cannot spell a new one"
+            )
         beam = self._beam or max(self._engine.default_beam, count)
-        request = Request(beam, count, self._batch_size)
+        language = choose_language(to or self._to, self.languages)
+        request = Request(beam, count, self._batch_size, language, terms)
         windows = (arrived_windows if live else full_windows)(_checked(lines))
         return (
             translations
@@ -94,6 +130,14 @@ class Translator:
         if len(batches) == 1 or self._threads == 1:
             return map(function, batches)
         return self._pool.map(function, batches)
+
+
+def _opened(glossary: GlossarySource | None) -> Glossary | None:
+    if isinstance(glossary, str | os.PathLike):
+        from tfnmt.files.term_lists import read_glossary
+
+        return read_glossary(glossary)
+    return Glossary(glossary) if isinstance(glossary, Mapping) else glossary
 
 
 def _checked(lines: Iterable[str]) -> Iterator[str]:

@@ -75,10 +75,10 @@ def _run_in_rounds(stepper: Stepper, beam: Size, start: Progress, advance: Advan
         batch = tf.nest.map_structure(lambda x: tf.gather(x, kept), (rows, progress, state))
         return end, present * tf.gather(running, batch_place), found, batch
 
-    # The length is a tensor, so that the loop knows which of the state's axes grow.
-    state = stepper.initial_state(beam, tf.minimum(stepper.max_length, _STEPS_A_ROUND))
-    first = tf.constant(0), tf.ones([stepper.batch], tf.int32), start.found
-    first += ((stepper.rows, start, state),)
+    # The length is hidden from the tracer, so that the loop lets those axes of the state grow.
+    state = stepper.initial_state(beam, tf.compat.v1.placeholder_with_default(_STEPS_A_ROUND, []))
+    everyone = tf.ones([stepper.batch], tf.int32)
+    first = tf.constant(0), everyone, start.found, (stepper.rows, start, state)
     shapes = tf.nest.map_structure(_with_open_batch, first)
     return tf.while_loop(
         lambda _, present, *__: tf.reduce_max(present) > 0, one_round, first, shapes

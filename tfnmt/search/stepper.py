@@ -58,6 +58,11 @@ def source_features(ids: tf.Tensor) -> Features:
     }
 
 
+def source_ids_of(source: Features) -> tf.Tensor:
+    """The reverse of `source_features`."""
+    return source["ids"] + source["terms"] * TERM_FLAG
+
+
 class Stepper:
     """Encodes `source_ids` [B, S] once. Which pieces may come next is decided here alone."""
 
@@ -81,7 +86,8 @@ class Stepper:
             "caps": length_caps(tf.reduce_sum(source["segments"], 1, keepdims=True), options),
         }
         if options.copy_unknowns:
-            self.rows["is_word"] = tf.expand_dims(tf.cast(source["ids"] > END, tf.float32), 1)
+            is_word = (source["ids"] > PAD) & tf.not_equal(source["ids"], END)
+            self.rows["is_word"] = tf.expand_dims(tf.cast(is_word, tf.float32), 1)
         # From the shape and not the values, so that TFLite can plan its memory before it runs.
         self.max_length = length_caps(tf.shape(source_ids)[1], options)
         self._output: dict[str, tf.Tensor] = {}
@@ -124,15 +130,21 @@ class Stepper:
         """The likeliest next pieces, best first."""
         logits, attention, next_state = self._decode(request, state)
         pieces, log_probabilities = self._likeliest(tf.nn.softmax(logits), request)
-        if self._options.copy_unknowns and attention is not None:
-            place = tf.argmax(attention * self.rows["is_word"], 2, tf.int32)
-            is_unknown = tf.cast(tf.equal(pieces, UNKNOWN), tf.int32)
-            pieces += is_unknown * (tf.expand_dims(place, 2) + (COPY - UNKNOWN))
-        return Step(pieces, log_probabilities, attention, next_state)
+        return self._finished_step(pieces, log_probabilities, attention, next_state)
 
     def result(self, found: Hypotheses) -> Hypotheses:
         """The translations that the search's hypotheses stand for."""
         return found
+
+    def _finished_step(
+        self, pieces: tf.Tensor, logs: tf.Tensor, attention: tf.Tensor | None, state: State
+    ) -> Step:
+        """With each unknown word replaced by a pointer to the source."""
+        if self._options.copy_unknowns and attention is not None:
+            place = tf.argmax(attention * self.rows["is_word"], 2, tf.int32)
+            is_unknown = tf.cast(tf.equal(pieces, UNKNOWN), tf.int32)
+            pieces += is_unknown * (tf.expand_dims(place, 2) + (COPY - UNKNOWN))
+        return Step(pieces, logs, attention, state)
 
     def _target(self, request: Request) -> Features:
         ids = reshape(request.last, [*sizes_of(request.last), 1])
@@ -145,7 +157,7 @@ class Stepper:
         """The logits [B * K, V], the attention [B, K, S] and the next state."""
         batch, beam = sizes_of(request.last)
         memory = self.rows["memory"] | self._output
-        logits, attention, next_state = self._model.decode(self._target(request), memory, state)
+        logits, attention, next_state, _ = self._model.decode(self._target(request), memory, state)
         assert next_state is not None
         size = sizes_of(logits)[-1]
         if self._listed is not None:
@@ -181,7 +193,7 @@ class Stepper:
         """At the first step and at later ones. LiteRT compares slowly, so no loop does this."""
         first, later = pieces > END, pieces >= END
         if self._options.copy_unknowns:
-            first, later = (allowed | (pieces == UNKNOWN) for allowed in (first, later))
+            first, later = (allowed | tf.equal(pieces, UNKNOWN) for allowed in (first, later))
         return tf.cast(first, tf.float32) * 2 - 1, tf.cast(later, tf.float32) * 2 - 1
 
     def _forbidding(self, pieces: tf.Tensor, time: tf.Tensor) -> tf.Tensor:

@@ -8,9 +8,9 @@ import functools
 import re
 import unicodedata
 
-from tfnmt.text.wordpieces import Wordpieces
+from tfnmt.text.tokenizer import WORD_START, Tokenizer
+from tfnmt.text.words import FIRST
 
-_WORD_START = "\u2581"
 _CONTINUATION_BYTE = re.compile("<0x[89AB][0-9A-F]>")
 # A full stop also stands inside numbers and addresses, so alone it counts for less than a space.
 _SENTENCE_END = re.compile("[.!?…؟۔।][\"'”“’»«)]*$")
@@ -20,20 +20,20 @@ _UNSPACED_SENTENCE_END = re.compile("[。！？][”’」』）]*$")
 class Cutter:
     """Prefers the end of a sentence, then a space, then any gap between whole characters."""
 
-    def __init__(self, wordpieces: Wordpieces, limit: int) -> None:
+    def __init__(self, tokenizer: Tokenizer, limit: int) -> None:
         """No part will hold more than `limit` pieces."""
         self.limit = limit
-        self._wordpieces = wordpieces
+        self._tokenizer = tokenizer
 
     @functools.cached_property
     def quality_before(self) -> list[int]:
         """For each id, how good a cut just before that piece is."""
-        return [_quality_before(self._wordpieces.piece(i)) for i in range(self._wordpieces.size)]
+        return list(map(_quality_before, self._tokenizer.pieces))
 
     @functools.cached_property
     def quality_after(self) -> list[int]:
         """For each id, what that piece adds to a cut just after it."""
-        return [_quality_after(self._wordpieces.piece(i)) for i in range(self._wordpieces.size)]
+        return list(map(_quality_after, self._tokenizer.pieces))
 
     def cut(self, ids: list[int]) -> list[list[int]]:
         """The parts of a line, in order. An empty line has none."""
@@ -59,7 +59,7 @@ class Cutter:
 
 
 def _quality_before(piece: str) -> int:
-    if piece.startswith(_WORD_START):
+    if piece.startswith((WORD_START, FIRST)):
         return 3
     if _CONTINUATION_BYTE.fullmatch(piece):
         return -4

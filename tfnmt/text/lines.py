@@ -34,8 +34,14 @@ def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> Ite
         yield from stream_lines(stream, os.fspath(path), encoding)
 
 
-def stream_lines(stream: BinaryIO, name: str, encoding: str | None = None) -> Iterator[str]:
-    """`read_lines` for an open stream, which messages call `name`."""
+def stream_lines(
+    stream: BinaryIO, name: str, encoding: str | None = None, *, any_line_end: bool = False
+) -> Iterator[str]:
+    """`read_lines` for an open stream, which messages call `name`.
+
+    With `any_line_end`, a lone CR ends a line too: right for a file that has no partner.
+    """
+    line_ends = io.IncrementalNewlineDecoder(None, translate=any_line_end)
     decoder = webencodings.IncrementalDecoder(_look_up(encoding or "utf-8"), errors="strict")
     count = 0
     unfinished = ""
@@ -52,6 +58,7 @@ def stream_lines(stream: BinaryIO, name: str, encoding: str | None = None) -> It
                 f"{name}, line {number}: not valid {codec.upper()} text; name the file's "
                 "encoding with --encoding (such as --encoding latin-1), or save it as UTF-8"
             ) from None
+        text = line_ends.decode(text, not chunk)
         *lines, unfinished = (unfinished + text).split("\n")
         for line in lines:
             count += 1

@@ -29,12 +29,13 @@ class PieceSampler:
         self._byte_ids: dict[int, int] = {}
         self._scores: dict[str, float] = {}
         for piece_id, entry in enumerate(parsed.pieces):
-            if entry.type == entry.NORMAL:
+            if entry.type in (entry.NORMAL, entry.USER_DEFINED):
                 self._ids[entry.piece] = piece_id
                 self._scores[entry.piece] = entry.score
             elif entry.type == entry.BYTE:
                 self._byte_ids[int(entry.piece[1:-1], 16)] = piece_id
         self._is_bpe = parsed.trainer_spec.model_type == parsed.trainer_spec.BPE
+        self._is_unigram = parsed.trainer_spec.model_type == parsed.trainer_spec.UNIGRAM
         self._longest = max(map(len, self._ids))
         cached = functools.lru_cache(_CACHED_WORDS)
         self._likeliest = cached(SentencePieceProcessor(model_proto=model).encode)
@@ -45,7 +46,7 @@ class PieceSampler:
         for word in text.split(" ") if text else ():
             if self._is_bpe:
                 ids += self._drop_merges(word, amount, draw)
-            elif draw() < amount:
+            elif self._is_unigram and draw() < amount:
                 ids += self._spell(self._draw_path(_WORD_MARKER + word, draw))
             else:
                 ids += self._likeliest(word)

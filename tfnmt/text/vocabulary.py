@@ -1,20 +1,30 @@
-"""The tokenizers of both sides, which are often the same one."""
+"""The tokenizers of both sides, with a domain's terms and the languages to translate into."""
 
+import functools
 import hashlib
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from tfnmt.errors import UserError
+from tfnmt.text.languages import choose_language
+from tfnmt.text.markers import language_marker
+from tfnmt.text.term_matcher import TermMatcher
+from tfnmt.text.tokenizer import Tokenizer
 from tfnmt.text.wordpieces import Wordpieces
+from tfnmt.text.words import Words
 
-FILE_NAMES = ("source.model", "target.model")
+SOURCE_FILE, TARGET_FILE = "source.model", "target.model"
+_TERMS_FILE, _LANGUAGES_FILE = "terms.txt", "languages.txt"
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    source: Wordpieces
-    target: Wordpieces
+    source: Tokenizer
+    target: Tokenizer
+    terms: tuple[str, ...] = ()  # the dictionary, as keys
+    languages: tuple[str, ...] = ()  # those of the targets, if the corpora named them
 
     @property
     def shared(self) -> bool:
@@ -22,27 +32,73 @@ class Vocabulary:
         return self.source == self.target
 
     @property
+    def is_multilingual(self) -> bool:
+        """Whether a source opens with the marker of the language to translate it into."""
+        return len(self.languages) > 1
+
+    @property
     def fingerprint(self) -> str:
         """Differs between vocabularies with other pieces, also when their sizes agree."""
-        digests = [hashlib.sha256(side.model).digest() for side in (self.source, self.target)]
+        digests = [hashlib.sha256(content).digest() for content in self.files().values()]
         return hashlib.sha256(b"".join(digests)).hexdigest()
 
+    def language_ids(self, to: str | None) -> list[int]:
+        """What opens a source that is to be translated into the language `to`."""
+        language = choose_language(to, self.languages)
+        if not self.is_multilingual:
+            return []
+        return [self.source.ids[language_marker(self.languages.index(language))]]
+
+    def term_places(self, text: str, ids: list[int]) -> list[int]:
+        """Which of a normalised source's `ids` hold some of a dictionary term."""
+        if not self.terms:
+            return []
+        ends = self.source.piece_ends(text, ids)
+        return sorted({place for term in self._matcher.find(text) for place in term.pieces(ends)})
+
+    def files(self) -> dict[str, bytes]:
+        """The content of each file, by its name."""
+        lists = {_TERMS_FILE: self.terms, _LANGUAGES_FILE: self.languages}
+        return {
+            SOURCE_FILE: self.source.model,
+            TARGET_FILE: self.target.model,
+            **{name: "\n".join(lines).encode() for name, lines in lists.items() if lines},
+        }
+
+    @classmethod
+    def of_files(cls, files: Mapping[str, bytes]) -> "Vocabulary":
+        """Without a file of its own, the target shares the source's."""
+        source = open_tokenizer(files[SOURCE_FILE])
+        target = files.get(TARGET_FILE, source.model)
+        terms, languages = (
+            tuple(files[name].decode().split("\n")) if name in files else ()
+            for name in (_TERMS_FILE, _LANGUAGES_FILE)
+        )
+        shared = target == source.model
+        return cls(source, source if shared else open_tokenizer(target), terms, languages)
+
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Writes one ordinary SentencePiece model file for each side."""
         Path(folder).mkdir(parents=True, exist_ok=True)
-        for name, side in zip(FILE_NAMES, (self.source, self.target), strict=True):
-            Path(folder, name).write_bytes(side.model)
+        for name, content in self.files().items():
+            Path(folder, name).write_bytes(content)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Vocabulary":
-        source, target = (_read(Path(folder, name)) for name in FILE_NAMES)
-        return cls(source, source if source == target else target)
+        lists = [name for name in (_TERMS_FILE, _LANGUAGES_FILE) if Path(folder, name).exists()]
+        try:
+            names = [SOURCE_FILE, TARGET_FILE, *lists]
+            return cls.of_files({name: Path(folder, name).read_bytes() for name in names})
+        except OSError as error:
+            message = f"cannot read the vocabulary {error.filename}: {error.strerror}"
+            raise UserError(message) from None
+        except (UserError, UnicodeDecodeError) as error:
+            raise UserError(f"{folder}: {error}") from None
+
+    @functools.cached_property
+    def _matcher(self) -> TermMatcher:
+        return TermMatcher(self.terms)
 
 
-def _read(path: Path) -> Wordpieces:
-    try:
-        return Wordpieces(path.read_bytes())
-    except OSError as error:
-        raise UserError(f"cannot read the vocabulary {path}: {error.strerror}") from None
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from None
+def open_tokenizer(model: bytes) -> Tokenizer:
+    """A list of words is JSON; anything else is SentencePiece's."""
+    return Words(model) if model.startswith(b"{") else Wordpieces(model)

@@ -10,10 +10,11 @@ from tfnmt.errors import UserError
 from tfnmt.text.normalize import normalize
 from tfnmt.text.piece_sampling import PieceSampler
 from tfnmt.text.special_ids import END, PAD, START, UNKNOWN
+from tfnmt.text.tokenizer import Tokenizer
 
 
-class Wordpieces:
-    """A reversible tokenizer: `decode(encode(text))` is `normalize(text)`, for any text."""
+class Wordpieces(Tokenizer):
+    """BPE, unigram or character pieces, with bytes for the characters that it lacks."""
 
     def __init__(self, model: bytes) -> None:
         self.model = model
@@ -28,18 +29,12 @@ class Wordpieces:
                 "a vocabulary must give padding, unknown, start and end the ids "
                 f"{(PAD, UNKNOWN, START, END)}, not {found}"
             )
-        self.size: int = processor.get_piece_size()
+        self.size = processor.get_piece_size()
 
     def encode(self, text: str) -> list[int]:
-        """The ids of the normalised text, without START or END."""
         return self._processor.encode(normalize(text))
 
-    def decode(self, ids: Iterable[int]) -> str:
-        """One line of normalised text, whatever bytes the ids spell. PAD, START and END vanish."""
-        return normalize(self._processor.decode([int(piece_id) for piece_id in ids]))
-
     def piece(self, piece_id: int) -> str:
-        """The piece as SentencePiece writes it: "▁dog", "s", "<0xF0>"."""
         return self._processor.id_to_piece(int(piece_id))
 
     def sample(self, texts: Iterable[str], amount: float, seed: int) -> list[list[int]]:
@@ -58,12 +53,3 @@ class Wordpieces:
     @functools.cached_property
     def _sampler(self) -> PieceSampler:
         return PieceSampler(self.model)
-
-    def __reduce__(self) -> tuple[type["Wordpieces"], tuple[bytes]]:
-        return Wordpieces, (self.model,)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Wordpieces) and self.model == other.model
-
-    def __hash__(self) -> int:
-        return hash(self.model)

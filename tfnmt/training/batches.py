@@ -1,27 +1,27 @@
 """The endless, reproducible stream of training batches."""
 
-import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from tfnmt.data.alignments import Alignments
 from tfnmt.data.prepared import PreparedData
-from tfnmt.data.records import read_shard
-from tfnmt.text.special_ids import END, START
+from tfnmt.text.special_ids import END, START, TERM_FLAG
+from tfnmt.training.examples import Example, ExampleMaker
+from tfnmt.training.mixing import Mixture, Worker
 from tfnmt.training.objectives import Batch
-from tfnmt.training.options import Training
-from tfnmt.training.packing import Layout, bucket_lengths, lay_out, packed_row_lengths
+from tfnmt.training.options import Annotation, Training
+from tfnmt.training.packing import bucket_lengths, lay_out, packed_row_lengths
 
-Pair = tuple[list[int], list[int]]  # source and target ids, without START and END
+_NO_ANNOTATION, _ONLY_WORKER = Annotation(), Worker()
 
 
 class Position(NamedTuple):
     """A place in the stream."""
 
-    epoch: int = 0
-    shard: int = 0  # in that epoch's order
+    round: int = 0
     batch: int = 0
 
 
@@ -35,17 +35,34 @@ class StreamedBatch(NamedTuple):
 
 
 class BatchStream:
-    """Holds one shard at a time, whose batches follow from the seed, the epoch and the shard."""
+    """One worker's batches. It holds a round at a time, which follows from the seed and number."""
 
-    def __init__(self, data: PreparedData, options: Training, packed: bool, replicas: int) -> None:
-        self._data = data
-        self._options = options
-        self._packed = packed
-        self._read_shard = functools.lru_cache(maxsize=1)(read_shard)
+    def __init__(
+        self,
+        data: PreparedData,
+        options: Training,
+        packed: bool,
+        portions: int,
+        *,
+        worker: Worker = _ONLY_WORKER,
+        annotation: Annotation = _NO_ANNOTATION,
+        alignments: Alignments | None = None,
+        with_links: bool = False,
+    ) -> None:
+        """A batch's rows divide evenly into `portions`."""
+        self._options, self._packed, self._worker, self._with_links = (
+            options,
+            packed,
+            worker,
+            with_links,
+        )
+        self._mixture = Mixture(data, options.mixing_temperature, options.seed, worker, alignments)
+        self._maker = ExampleMaker(data, options.subword_sampling, annotation, with_links)
         self._size_counts = {pieces + 1: count for pieces, count in data.length_counts.items()}
+        tokens = options.batch_tokens / worker.total
         # Row length -> rows in a batch.
         self.shapes = {
-            length: replicas * max(1, round(options.batch_tokens / length / replicas))
+            length: portions * max(1, round(tokens / length / portions))
             for length in self._row_lengths()
         }
 
@@ -56,18 +73,21 @@ class BatchStream:
 
     def starting_at(self, position: Position) -> Iterator[StreamedBatch]:
         """Every batch from `position` on."""
-        first_epoch, first_shard, first_batch = position
-        for epoch in itertools.count(first_epoch):
-            order = self._random(epoch, 0).permutation(len(self._data.shards)).tolist()
-            for place in range(first_shard, len(order)):
-                random = self._random(epoch, 1 + order[place])
-                pairs = self._pairs(order[place], random)
-                lengths = np.array([(len(source), len(target)) for source, target in pairs]) + 1
-                layouts = lay_out(lengths, self.shapes, self._packed, random) if pairs else []
-                for index in range(first_batch, len(layouts)):
-                    yield self._fill(layouts[index], pairs, Position(epoch, place, index + 1))
-                first_batch = 0
-            first_shard = 0
+        for number in itertools.count(position.round):
+            random = np.random.default_rng([self._options.seed, self._worker.number, number, 1])
+            examples = self._maker.examples(self._mixture.round(number), max(self.shapes), random)
+            lengths = np.array([(len(source), len(target)) for source, target, _ in examples]) + 1
+            layouts = lay_out(lengths, self.shapes, self._packed, random)
+            for index in range(position.batch if number == position.round else 0, len(layouts)):
+                length, rows = layouts[index]
+                shape = self.shapes[length], length
+                batch = fill_batch(
+                    [[examples[n] for n in row] for row in rows], shape, self._with_links
+                )
+                tokens = int(np.count_nonzero(batch.target["segments"]))
+                yield StreamedBatch(
+                    batch, tokens, len(rows) / shape[0], Position(number, index + 1)
+                )
 
     def _row_lengths(self) -> list[int]:
         if chosen := self._options.row_lengths:
@@ -76,31 +96,16 @@ class BatchStream:
             return packed_row_lengths(self._size_counts)
         return bucket_lengths(self._size_counts, self._options.length_buckets)
 
-    def _random(self, epoch: int, stream: int) -> np.random.Generator:
-        return np.random.default_rng([self._options.seed, epoch, stream])
 
-    def _pairs(self, shard: int, random: np.random.Generator) -> list[Pair]:
-        records = self._read_shard(self._data.shards[shard])
-        stored = [(record.source_ids, record.target_ids) for record in records]
-        if not (amount := self._options.subword_sampling):
-            return stored
-        vocabulary, seeds = self._data.vocabulary, random.integers(2**31, size=2).tolist()
-        sources = vocabulary.source.sample([r.source_text for r in records], amount, seeds[0])
-        targets = vocabulary.target.sample([r.target_text for r in records], amount, seeds[1])
-        longest_row = max(self.shapes)
-        return [
-            (source, target) if max(len(source), len(target)) < longest_row else pair
-            for source, target, pair in zip(sources, targets, stored, strict=True)
-        ]
-
-    def _fill(self, layout: Layout, pairs: list[Pair], following: Position) -> StreamedBatch:
-        shape = (self.shapes[layout.row_length], layout.row_length)
-        rows = [[pairs[index] for index in row] for row in layout.rows]
-        source = _features([[[*ids, END] for ids, _ in row] for row in rows], shape)
-        target = _features([[[START, *ids] for _, ids in row] for row in rows], shape)
-        labels = _features([[[*ids, END] for _, ids in row] for row in rows], shape)["ids"]
-        tokens = int(np.count_nonzero(target["segments"]))
-        return StreamedBatch(Batch(source, target, labels), tokens, len(rows) / shape[0], following)
+def fill_batch(
+    rows: Sequence[Sequence[Example]], shape: tuple[int, int], with_links: bool = False
+) -> Batch:
+    """Arrays of `shape`, with each row's examples end to end."""
+    source = _features([[[*e.source, END] for e in row] for row in rows], shape)
+    source["terms"], source["ids"] = np.divmod(source["ids"], TERM_FLAG)
+    target = _features([[[START, *e.target] for e in row] for row in rows], shape)
+    labels = _features([[[*e.target, END] for e in row] for row in rows], shape)["ids"]
+    return Batch(source, target, labels, {"links": _links(rows, shape)} if with_links else {})
 
 
 def _features(rows: list[list[list[int]]], shape: tuple[int, int]) -> dict[str, np.ndarray]:
@@ -112,3 +117,15 @@ def _features(rows: list[list[list[int]]], shape: tuple[int, int]) -> dict[str, 
             ids[span], positions[span], segments[span] = sentence, np.arange(len(sentence)), number
             start += len(sentence)
     return {"ids": ids, "positions": positions, "segments": segments}
+
+
+def _links(rows: Sequence[Sequence[Example]], shape: tuple[int, int]) -> np.ndarray:
+    links = np.zeros((*shape, shape[1]), np.float32)
+    for row, examples in zip(links, rows, strict=False):
+        source_start = target_start = 0
+        for example in examples:
+            for source, target in example.links:
+                row[target_start + target, source_start + source] = 1
+            source_start += len(example.source) + 1
+            target_start += len(example.target) + 1
+    return links

@@ -97,6 +97,7 @@ class CheckpointFolder:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.best = folder / "best.npz"
+        self.start = folder / "start.npz"
 
     def paths(self) -> list[Path]:
         """Newest first."""

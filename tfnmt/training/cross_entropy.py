@@ -1,8 +1,10 @@
 """Label-smoothed cross-entropy, without one-hot labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import tensorflow as tf
+
+from tfnmt.layers.hardware import on_device
 
 
 def smoothed_cross_entropy(
@@ -35,3 +37,21 @@ def smoothed_cross_entropy(
         return tf.squeeze(largest + tf.math.log(total), 1) - expected, gradient
 
     return loss(logits)
+
+
+def shared_out_cross_entropy(
+    shares: Sequence[tf.Tensor], labels: tf.Tensor, smoothing: float, weights: tf.Tensor | None
+) -> tf.Tensor:
+    """The same, for logits whose columns are shared out over devices. Only [N] sums leave one."""
+    if len(shares) == 1:
+        return smoothed_cross_entropy(shares[0], labels, smoothing, weights)
+    multiples = tf.ones([sum(share.shape[1] for share in shares)]) if weights is None else weights
+    spread = smoothing * multiples / tf.reduce_sum(multiples)
+    normalisers, expected, start = [], [], 0
+    for device, share in enumerate(shares):
+        own = slice(start, start := start + share.shape[1])
+        with on_device(device):
+            normalisers.append(tf.reduce_logsumexp(share + tf.math.log(multiples[own]), 1))
+            target = tf.one_hot(labels - own.start, share.shape[1], 1.0 - smoothing) + spread[own]
+            expected.append(tf.reduce_sum(share * target, 1))
+    return tf.reduce_logsumexp(normalisers, 0) - tf.add_n(expected)

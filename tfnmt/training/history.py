@@ -14,6 +14,12 @@ HISTORY = "history.jsonl"
 TENSORBOARD = "tensorboard"
 
 
+def read_history(folder: Path) -> list[dict[str, float]]:
+    """A killed run may have left half a line at the end."""
+    path = folder / HISTORY
+    return list(map(json.loads, path.read_text("utf-8").split("\n")[:-1])) if path.exists() else []
+
+
 class History:
     """Each line holds "step", "seconds" and the figures measured then."""
 
@@ -38,8 +44,8 @@ class History:
             raise UserError(f"could not write to {self._path.parent / TENSORBOARD}") from error
 
     def _forget_lost_steps(self) -> None:
-        # A killed run goes back to its checkpoint, and may have left half a line.
-        *lines, _unfinished = self._path.read_text(encoding="utf-8").split("\n")
-        kept = [f"{line}\n" for line in lines if json.loads(line)["step"] <= self._state.step]
+        # A killed run goes back to its checkpoint.
+        rows = read_history(self._path.parent)
+        kept = [f"{json.dumps(row)}\n" for row in rows if row["step"] <= self._state.step]
         with writing_file(self._path) as temporary:
             temporary.write_text("".join(kept), encoding="utf-8")

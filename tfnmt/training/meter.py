@@ -14,17 +14,20 @@ class Meter:
         self._weight = 0.0
         self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_STEPS)
 
-    def add(self, figures: dict[str, float], weight: float, tokens_per_second: float) -> None:
+    def add(
+        self, figures: dict[str, float], weight: float, tokens_per_second: float | None
+    ) -> None:
         """Adds one step, whose `figures` are means over `weight`."""
         self._sums.update({name: value * weight for name, value in figures.items()})
         self._weight += weight
-        self._recent.append((figures["loss"], tokens_per_second))
+        if tokens_per_second is not None:
+            self._recent.append((figures["loss"], tokens_per_second))
 
     def take_means(self) -> dict[str, float]:
         """The means since the last call; none if no step came."""
         means = {name: total / self._weight for name, total in self._sums.items()}
         self._sums, self._weight = Counter(), 0.0
-        return means | {"tokens_per_second": self._rate()} if means else {}
+        return means | {"tokens_per_second": self._rate()} if means and self._recent else means
 
     def words(self) -> str:
         """The recent loss and rate, for the progress bar."""

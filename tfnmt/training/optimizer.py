@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import tensorflow as tf
 
@@ -20,31 +20,39 @@ class Optimizer:
     """Changes `weights` in place. `slots` is all its state."""
 
     def __init__(
-        self, weights: Mapping[str, tf.Variable], matrices: Collection[str], options: Training
+        self,
+        weights: Mapping[str, tf.Variable],
+        matrices: Collection[str],
+        options: Training,
+        compiled: bool = True,
     ) -> None:
         """`matrices` names the weights that Muon updates, if the recipe chooses it."""
         self._weights = weights
         self._options = options
         self._matrices = set(matrices) if options.optimizer == "muon" else set()
         self.slots = {
-            f"{slot}/{name}": tf.Variable(tf.zeros(weight.shape), trainable=False)
+            f"{slot}/{name}": _zeros_beside(weight)
             for name, weight in weights.items()
             for slot in (["momentum"] if name in self._matrices else ["momentum", "variance"])
         }
-        self._adaptive_update = tf.function(self._adaptive, jit_compile=True, autograph=False)
-        self._sgd_update = tf.function(self._sgd, jit_compile=True, autograph=False)
+        self._adaptive_update = tf.function(self._adaptive, jit_compile=compiled, autograph=False)
+        self._sgd_update = tf.function(self._sgd, jit_compile=compiled, autograph=False)
 
     def peak_rate(self, number: int) -> float:
         """The rate of update `number`, counted from 1, before the schedule scales it."""
         options = self._options
-        return options.sgd_learning_rate if self._uses_sgd(number) else options.learning_rate
+        return options.sgd_learning_rate if self.uses_sgd(number) else options.learning_rate
 
     def apply(self, gradients: Tensors, scale: float, rate: float, number: int) -> None:
         """Makes update `number` from `gradients * scale`."""
         scalars = tf.constant([scale, rate, number], tf.float32)
-        (self._sgd_update if self._uses_sgd(number) else self._adaptive_update)(gradients, scalars)
+        self.rule(self.uses_sgd(number))(gradients, scalars)
 
-    def _uses_sgd(self, number: int) -> bool:
+    def rule(self, sgd: bool) -> Callable[[Tensors, tf.Tensor], None]:
+        """Takes the gradients, and their scale, the rate and the update's number as one tensor."""
+        return self._sgd_update if sgd else self._adaptive_update
+
+    def uses_sgd(self, number: int) -> bool:
         return self._options.optimizer == "adam_then_sgd" and number > self._options.adam_steps
 
     def _sgd(self, gradients: Tensors, scalars: tf.Tensor) -> None:
@@ -92,6 +100,11 @@ class Optimizer:
         blended = beta * self.slots[slot] + (1 - beta) * value
         self.slots[slot].assign(blended)
         return blended
+
+
+def _zeros_beside(weight: tf.Variable) -> tf.Variable:
+    with tf.device(weight.device):
+        return tf.Variable(tf.zeros(weight.shape), trainable=False)
 
 
 def orthogonalize(stack: tf.Tensor, iterations: int) -> tf.Tensor:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tfnmt.errors import UserError
-from tfnmt.search.options import MAX_BEAM
+from tfnmt.search.options import MAX_BEAM, SearchOptions
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class Training:
     """What decides each update."""
 
     seed: int = 1
-    # Places on each side of a batch, padding included.
+    # Places on each side of a batch, padding included, over all devices and workers.
     batch_tokens: int = 2048
     # The lengths of a batch's rows, each costing one compilation. None chooses from the data.
     row_lengths: tuple[int, ...] | None = None
@@ -20,8 +20,17 @@ class Training:
     length_buckets: int = 4
     # Above 0, each epoch cuts the text into pieces anew, at random.
     subword_sampling: float = 0.0
-    # Splits each batch over this many logical CPU devices.
+    # Corpora without weights are drawn by their size to the power of 1 / this.
+    mixing_temperature: float = 1.0
+
+    # Without a GPU, the CPU trains as this many logical devices.
     cpu_replicas: int = 1
+    # Each device takes some of a batch's rows, or some of the layers and of the vocabulary.
+    layout: Literal["replicas", "layers"] = "replicas"
+    # The most places that a device takes at once. It adds up the gradients of a larger share.
+    device_tokens: int | None = None
+    # Of the large products. "auto" is the fastest that every GPU has, and float32 on a CPU.
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
 
     optimizer: Literal["muon", "adam", "adam_then_sgd"] = "muon"
     learning_rate: float = 0.005
@@ -45,12 +54,30 @@ class Training:
     def __post_init__(self) -> None:
         require_positive(self, "batch_tokens", "length_buckets", "cpu_replicas", "learning_rate")
         require_positive(self, "clip_norm", "adam_epsilon", "muon_iterations", "sgd_learning_rate")
-        require_positive(self, "warmup_steps", "halvings")
+        require_positive(self, "warmup_steps", "halvings", "mixing_temperature", "device_tokens")
         require_within(self, 0, 1, "subword_sampling", "weight_decay", "decay_share")
         require_within(self, 0, 0.9999, "adam_beta1", "adam_beta2", "muon_momentum")
         require_within(self, 0, 2**32 - 1, "seed", "adam_steps")
         if self.row_lengths is not None and min(self.row_lengths, default=0) < 2:
             raise UserError(f"Training.row_lengths must be 2 or more, not {self.row_lengths}")
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """The shares of the pairs that teach a model to follow a glossary and to carry placeholders."""
+
+    term_share: float = 0.0
+    placeholder_share: float = 0.0
+    # Of the terms, the share whose translation is replaced by another word, on both sides.
+    surprise_share: float = 0.3
+
+    @property
+    def is_on(self) -> bool:
+        return self.term_share + self.placeholder_share > 0
+
+    def __post_init__(self) -> None:
+        require_within(self, 0, 0.5, "term_share", "placeholder_share")
+        require_within(self, 0, 1, "surprise_share")
 
 
 @dataclass(frozen=True)
@@ -73,7 +100,7 @@ class Budget:
 
 @dataclass(frozen=True)
 class Validation:
-    """How training is watched through greedy BLEU on the dev set."""
+    """How training is watched on the dev set."""
 
     # The size of the dev sample. 0 switches validation off, and the last weights are kept.
     sentences: int = 300
@@ -85,10 +112,15 @@ class Validation:
     patience: int | None = 8
     # The averaged weights lag behind by about this share of the steps so far.
     average_share: float = 0.08
+    # None takes the run's own.
+    beam: int | None = 1
+    # The starting weights compete at the end too, and all on `final_sentences`.
+    keep_start: bool = False
 
     def __post_init__(self) -> None:
         require_positive(self, "final_sentences", "time_share", "patience", "average_share")
         require_within(self, 0, 1_000_000, "sentences")
+        SearchOptions(1 if self.beam is None else self.beam)
         require_within(self, 0, 1, "time_share", "average_share")
 
 

@@ -13,18 +13,30 @@ import keras
 
 from tfnmt.data.options import PrepareOptions
 from tfnmt.errors import UserError
-from tfnmt.models.catalogue import ARCHITECTURES
-from tfnmt.models.interface import TranslationModel, VocabularySizes
+from tfnmt.layers.embeddings import VocabularySizes
+from tfnmt.models.catalogue import ARCHITECTURES, LANGUAGE_MODELS, PARTS
+from tfnmt.models.interface import Model
 from tfnmt.search.options import SearchOptions
 from tfnmt.text.vocabulary import Vocabulary
 from tfnmt.training.bindings import Bindings, Reference, suggestion
-from tfnmt.training.objectives import CrossEntropy, Objective
-from tfnmt.training.options import Budget, Distillation, Export, Saving, Training, Validation
+from tfnmt.training.language_modelling import LanguageModelling
+from tfnmt.training.likelihood import CrossEntropy
+from tfnmt.training.objectives import Objective
+from tfnmt.training.options import (
+    Annotation,
+    Budget,
+    Distillation,
+    Export,
+    Saving,
+    Training,
+    Validation,
+)
+from tfnmt.training.reinforcement import Reinforce
 
 
 @dataclass(frozen=True)
 class _Choices:
-    model: type[TranslationModel] | None = None
+    model: type[Model] | None = None
     objective: type[Objective] = CrossEntropy
 
 
@@ -33,6 +45,7 @@ _ALWAYS_USED: dict[str, type] = {
     "Recipe": _Choices,
     "Prepare": PrepareOptions,
     "Training": Training,
+    "Annotation": Annotation,
     "Budget": Budget,
     "Validation": Validation,
     "Saving": Saving,
@@ -41,7 +54,14 @@ _ALWAYS_USED: dict[str, type] = {
     "Distillation": Distillation,
 }
 # These are used when a reference such as `Recipe.model = @Transformer` chooses them.
-_CHOSEN: list[type] = [*ARCHITECTURES, CrossEntropy]
+_CHOSEN: list[type] = [
+    *ARCHITECTURES,
+    *LANGUAGE_MODELS,
+    *PARTS,
+    CrossEntropy,
+    LanguageModelling,
+    Reinforce,
+]
 _PARTS = _ALWAYS_USED | {part.__name__: part for part in _CHOSEN}
 _TYPE_WORDS = {
     int: "a whole number",
@@ -63,7 +83,7 @@ class Recipe:
         if model is None:
             raise UserError(
                 "the recipe chooses no model; start from one that does, "
-                "such as --config configs/transformer.gin"
+                "such as --config configs/transformer.gin, or from a run with --init-from"
             )
         self.model_name: str = model.name
         for part in given:
@@ -74,6 +94,7 @@ class Recipe:
                 )
         self.prepare: PrepareOptions = self._part("Prepare")()
         self.training: Training = self._part("Training")()
+        self.annotation: Annotation = self._part("Annotation")()
         self.budget: Budget = self._part("Budget")()
         self.validation: Validation = self._part("Validation")()
         self.saving: Saving = self._part("Saving")()
@@ -81,17 +102,24 @@ class Recipe:
         self.export: Export = self._part("Export")()
         self.distillation: Distillation = self._part("Distillation")()
         self.objective: Objective = self._part("Recipe")().objective()
+        self.needs_alignments = self.annotation.is_on or self.objective.needs_alignments
 
-    def build_model(self, vocabulary: Vocabulary) -> TranslationModel:
+    def build_model(self, vocabulary: Vocabulary) -> Model:
         """A model with the starting weights that the recipe's seed gives."""
-        sizes = VocabularySizes(vocabulary.source.size, vocabulary.target.size, vocabulary.shared)
+        source, target = vocabulary.source, vocabulary.target
+        sizes = VocabularySizes(
+            source.size, target.size, vocabulary.shared, source.pieces, target.pieces
+        )
         return self._build(sizes)
 
-    def check_model(self) -> None:
+    def check_model(self) -> Model:
         """Finds the model's bad settings now, and not after the data has been prepared."""
-        self._build(VocabularySizes(8, 8, self.prepare.shared_vocabulary))
+        pieces = list("abcdefgh")
+        model = self._build(VocabularySizes(8, 8, self.prepare.shares_vocabulary, pieces, pieces))
+        self.objective.check(model)
+        return model
 
-    def _build(self, sizes: VocabularySizes) -> TranslationModel:
+    def _build(self, sizes: VocabularySizes) -> Model:
         keras.utils.set_random_seed(self.training.seed)
         try:
             return self._part(self.model_name)(sizes)

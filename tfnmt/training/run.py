@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tfnmt.data.dev_set import DevPair
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.formats import check_version
@@ -33,6 +34,7 @@ class Run:
         self.manifest = manifest
         self.checkpoints = CheckpointFolder(folder / "checkpoints")
         self.chosen_weights = folder / "weights.npz"
+        self.alignment = folder / "alignment"  # of its data's pieces, made when first needed
 
     @classmethod
     def open(cls, path: str | Path) -> "Run":
@@ -41,6 +43,11 @@ class Run:
         if "data" not in run.manifest:
             raise run._no_checkpoint()
         return run
+
+    @property
+    def runs(self) -> list["Run"]:
+        """As an ensemble has them."""
+        return [self]
 
     @functools.cached_property
     def bindings(self) -> Bindings:
@@ -64,6 +71,12 @@ class Run:
         settings = {k: v for k, v in self.bindings["Search"].items() if k in names}
         if settings["length_ratio"] is None:
             settings["length_ratio"] = self.manifest["length_ratio"]
+        if settings.get("copy_unknowns") is None:
+            settings["copy_unknowns"] = not self.vocabulary.target.is_lossless
+        if settings.get("annotate_terms") is None:
+            settings["annotate_terms"] = (
+                self.bindings.get("Annotation", {}).get("term_share", 0) > 0
+            )
         return SearchOptions(**settings)
 
     @property
@@ -71,10 +84,16 @@ class Run:
         """In pieces, without END. Longer lines are cut, since the model has seen none."""
         return self.manifest["max_source_length"]
 
-    def dev_pairs(self) -> list[tuple[str, str]]:
-        """(source, reference) for each dev sentence."""
-        pairs = json.loads((self.folder / DEV_PAIRS).read_bytes())
-        return [(source, reference) for source, reference in pairs]
+    def settings_to_hand_on(self) -> Bindings:
+        """The recipe, less what was meant for this run's own start."""
+        once = {"Prepare": "new_pieces", "Validation": "keep_start"}
+        return {
+            part: {name: value for name, value in settings.items() if name != once.get(part)}
+            for part, settings in self.bindings.items()
+        }
+
+    def dev_pairs(self) -> list[DevPair]:
+        return [DevPair(*pair) for pair in json.loads((self.folder / DEV_PAIRS).read_bytes())]
 
     def prepared_data(self) -> PreparedData:
         """The data that the run trains on."""
@@ -104,6 +123,11 @@ class Run:
 
     def load_model(self) -> "TranslationModel":
         """A new model that holds `weights()`."""
+        if "Elmo" in self.bindings:
+            raise UserError(
+                f"{self.folder} holds a language model, which does not translate; "
+                "give it to a translator's training with --elmo or --target-elmo"
+            )
         weights = self.weights()
         start_tensorflow()
         from tfnmt.training.recipe import Recipe

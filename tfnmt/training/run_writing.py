@@ -30,6 +30,8 @@ _LOCK = "train.lock"
 _SHORTEST_SOURCE_LIMIT = 32
 # The parts of a recipe that a rerun may change: none of them enters an update.
 _FREE_PARTS = ("Budget", "Validation", "Saving", "Search", "Export")
+# These suit a run to its machine, which may change.
+_FREE_SETTINGS = ("Training.layout", "Training.device_tokens", "Training.precision")
 
 
 @contextlib.contextmanager
@@ -80,7 +82,7 @@ def check_same_recipe(run: Run, bindings: Bindings) -> None:
     changed = [
         phrase
         for name, phrase in differences(run.bindings, bindings).items()
-        if name.partition(".")[0] not in _FREE_PARTS
+        if name.partition(".")[0] not in _FREE_PARTS and name not in _FREE_SETTINGS
     ]
     if changed:
         raise other_run_error(run, f"another recipe: {'; '.join(changed)}")
@@ -113,10 +115,13 @@ def _length_ratio(data: PreparedData, margin: int) -> float:
 
     A fixed ratio would cut some languages short, and size the cache too large for the rest.
     """
-    records = read_shard(data.shards[0])  # shards are shuffled
-    source, target = np.array([(len(r.source_ids), len(r.target_ids)) for r in records]).T + 1
-    nearly_all = np.quantile((target - margin) / source, 0.999)
-    return round(float(max(1.1 * nearly_all, 1.4 * target.sum() / source.sum())), 2)
+    ratios: list[float] = []
+    for path in {shard.corpus: shard.path for shard in data.shards}.values():  # each is shuffled
+        lengths = [(len(r.source_ids), len(r.target_ids)) for r in read_shard(path)]
+        source, target = np.array(lengths).T + 1
+        nearly_all = np.quantile((target - margin) / source, 0.999)
+        ratios += 1.1 * nearly_all, 1.4 * target.sum() / source.sum()
+    return round(float(max(ratios)), 2)
 
 
 def _stored_path(data: Path, run: Path) -> str:

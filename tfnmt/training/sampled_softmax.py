@@ -9,15 +9,38 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from tfnmt.data.prepared import PreparedData
+from tfnmt.data.records import read_shard
 from tfnmt.layers.noise import Noise
 
 _CERTAIN = 1e30
 
 
 class Candidates(NamedTuple):
-    pieces: tf.Tensor  # [C], for `restricted_output`
-    weights: tf.Tensor  # [C], how many pieces each stands for; 1 for a label
+    """Without `pieces` and `weights`, the whole vocabulary."""
+
+    pieces: tf.Tensor | None  # [C], for `restricted_output`
+    weights: tf.Tensor | None  # [C], how many pieces each stands for; 1 for a label
     labels: tf.Tensor  # [N], each label's place in `pieces`
+
+
+class SoftmaxSampler:
+    def __init__(self, data: PreparedData, count: int | None) -> None:
+        self._count = count
+        # Shards are shuffled, so one of each corpus gives the frequencies well enough.
+        shards = {shard.corpus: shard.path for shard in data.shards if count}
+        records = (record for path in shards.values() for record in read_shard(path))
+        labels = [piece for record in records for piece in record.target_ids or record.source_ids]
+        self._piece_counts = np.bincount(
+            np.array(labels, int), minlength=data.vocabulary.target.size
+        )
+
+    def candidates(self, labels: tf.Tensor, noise: Noise) -> Candidates:
+        """For labels [N]."""
+        count = max(self._count, labels.shape[0] + 1) if self._count else len(self._piece_counts)
+        if count < len(self._piece_counts):
+            return sample_candidates(labels, self._piece_counts, count, noise)
+        return Candidates(None, None, labels)
 
 
 def sample_candidates(

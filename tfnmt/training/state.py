@@ -9,7 +9,8 @@ class TrainingState:
 
     step: int = 0  # batches taken, skipped ones included
     seconds: float = 0.0
-    position: list[int] = field(default_factory=lambda: [0, 0, 0])  # of the next batch
+    # Of each worker's next batch.
+    positions: list[list[int]] = field(default_factory=lambda: [[0, 0]])
     target_tokens: int = 0
     target_places: int = 0  # tokens and padding
     skipped: int = 0
@@ -19,10 +20,10 @@ class TrainingState:
     budget: list[str | float] = field(default_factory=list)
     # The last rate, as a share of the peak.
     rate_share: float = 0.0
-    # The share of the budget spent when dev BLEU was found to have stalled.
+    # The share of the budget spent when the dev score was found to have stalled.
     stalled_at: float | None = None
 
-    best_bleu: float | None = None
+    best_merit: float | None = None
     validations_since_best: int = 0
     validated_at: float = 0.0
     validated_at_tokens: int = 0

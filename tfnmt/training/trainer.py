@@ -7,12 +7,14 @@ import resource
 import sys
 import time
 
-import tensorflow as tf
-
+from tfnmt.data.alignments import Alignments
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
+from tfnmt.layers.hardware import using
+from tfnmt.training.asynchronous import AsynchronousUpdater
 from tfnmt.training.batches import BatchStream, Position, StreamedBatch
 from tfnmt.training.checkpoints import Arrays, Checkpoint, assign, read_checkpoint, values_of
+from tfnmt.training.devices import Devices
 from tfnmt.training.history import History
 from tfnmt.training.interrupts import deferred_interrupts
 from tfnmt.training.meter import Meter
@@ -20,8 +22,9 @@ from tfnmt.training.progress import showing_progress
 from tfnmt.training.recipe import Recipe
 from tfnmt.training.run import Run
 from tfnmt.training.schedule import Schedule
+from tfnmt.training.starting_weights import take_language_models, take_parent_weights
 from tfnmt.training.state import TrainingState
-from tfnmt.training.updater import Updater
+from tfnmt.training.updater import Outcome, Plan, Updater
 from tfnmt.training.validation import Validator
 
 MOST_SKIPS_IN_A_ROW = 10
@@ -32,38 +35,54 @@ _logger = logging.getLogger(__name__)
 
 
 class Trainer:
-    """Trains `run` to the end of its budget, from its newest checkpoint if it has one."""
+    """Trains `run` to the end of its budget, from its newest checkpoint if it has one.
+
+    Every worker runs this loop. Only the chief validates and writes, and its clock is everyone's.
+    """
 
     def __init__(
         self,
         run: Run,
         recipe: Recipe,
         data: PreparedData,
-        strategy: tf.distribute.Strategy,
+        devices: Devices,
         start_from: Run | None = None,
     ) -> None:
         """A run with no checkpoint begins with the weights of `start_from`, if that is given."""
-        self._run = run
-        self._recipe = recipe
+        self._run, self._recipe, self._team = run, recipe, devices.team
         self._started_at = time.monotonic()
-        with strategy.scope():
+        objective, options = recipe.objective, recipe.training
+        with devices.strategy.scope(), using(devices.hardware):
             self.model = recipe.build_model(run.vocabulary)
-        recipe.objective.adapt(data)
-        self.updater = Updater(self.model, recipe.objective, recipe.training, strategy)
-        # The recipe's count enters too, so that a run's batches are the same on every machine.
-        replicas = math.lcm(strategy.num_replicas_in_sync, recipe.training.cpu_replicas)
-        self._batches = BatchStream(data, recipe.training, self.model.takes_packed_rows, replicas)
+        objective.adapt(self.model, data)
+        kind = AsynchronousUpdater if self._team.is_asynchronous else Updater
+        self.updater = kind(self.model, objective, options, devices)
+        self._batches = BatchStream(
+            data,
+            options,
+            self.model.takes_packed_rows and objective.takes_packed_rows,
+            # The recipe's count enters too, so that a run's batches are the same on most machines.
+            math.lcm(self.updater.portions, options.cpu_replicas),
+            worker=self._team.worker,
+            annotation=recipe.annotation,
+            alignments=Alignments(run.alignment, data) if recipe.needs_alignments else None,
+            with_links=objective.needs_alignments,
+        )
         self.state = TrainingState()
         self._average: Arrays = {}
         self._restore(start_from)
         self._earlier_seconds = self.state.seconds
         self._schedule = Schedule(
-            recipe.training, recipe.budget, self._batches.steps_per_epoch(), self.state
+            options, recipe.budget, self._batches.steps_per_epoch(), self.state
         )
         self._meter = Meter()
 
     def train(self) -> None:
         """Ends by choosing the run's weights. Ctrl-C saves, then raises KeyboardInterrupt."""
+        self._team.gather()  # Every worker has read the checkpoint before the chief writes one.
+        if not self._team.is_chief:
+            self._loop(None, None)
+            return
         if self._schedule.finished() and self._has_chosen_weights():
             _logger.info(
                 "%s has finished its %s; a larger --steps or --minutes trains it further",
@@ -71,39 +90,46 @@ class Trainer:
                 self._schedule.description,
             )
             return
-        if self.state.step == 0:
-            self._save()  # From here on, even a killed run keeps its recipe, data and start.
         history = History(self._run.folder, self.state)
         validator = Validator(self._run, self.model, self._recipe.validation, self.state, history)
-        if not self._schedule.finished():
-            self._log_plan()
-            with deferred_interrupts() as interrupts:
-                self._loop(history, validator, interrupts)
-                self._save()
-                if interrupts:
-                    _logger.info("Saved at step %d. The same command goes on.", self.state.step)
+        if self.state.step == 0:
+            self._save()  # From here on, even a killed run keeps its recipe, data and start.
+            if self._recipe.validation.keep_start:
+                validator.keep_start()
+        self._loop(history, validator)
         validator.choose_weights(self._average)
         self._log_summary()
 
-    def _loop(self, history: History, validator: Validator, interrupts: list[int]) -> None:
+    def _loop(self, history: History | None, validator: Validator | None) -> None:
         state, schedule = self.state, self._schedule
-        saved_at = state.seconds
-        with showing_progress("Training") as show:
-            for streamed in self._batches.starting_at(Position(*state.position)):
+        if schedule.finished():
+            return
+        self._log_plan()
+        saved_at, positions = state.seconds, state.positions
+        # With another number of workers, the shares of the data are other ones too.
+        same_team = len(positions) == self._team.worker.total
+        start = (
+            Position(*positions[self._team.worker.number])
+            if same_team
+            else Position(positions[0][0] + (state.step > 0))
+        )
+        with deferred_interrupts() as interrupts, showing_progress("Training") as show:
+            for streamed in self._batches.starting_at(start):
                 rate = self._step(streamed)
-                if state.step % _AVERAGE_EVERY_STEPS == 0:
-                    self._update_average()
-                if state.step % _RECORD_EVERY_STEPS == 0 or schedule.finished():
-                    history.record(self._meter.take_means() | {"learning_rate": rate})
-                if validator.is_due(schedule) and not schedule.finished() and not interrupts:
-                    validator.validate(schedule)
-                    self._read_clock()
-                if schedule.finished() or interrupts:
-                    return
+                if history and validator:
+                    self._watch(history, validator, rate, bool(interrupts))
+                is_interrupted = self._agree(streamed.following, bool(interrupts))
+                if schedule.finished() or is_interrupted:
+                    break
                 if state.seconds - saved_at >= 60 * self._recipe.saving.every_minutes:
                     self._save()
                     saved_at = state.seconds
                 show(schedule.progress(), f"step {state.step}  {self._meter.words()}")
+            self._save()
+            if is_interrupted:
+                _logger.info("Saved at step %d. The same command goes on.", state.step)
+        if is_interrupted:  # The signal came to another worker.
+            raise KeyboardInterrupt
 
     def _step(self, streamed: StreamedBatch) -> float:
         """Takes one batch, and returns the learning rate."""
@@ -111,31 +137,57 @@ class Trainer:
         number = state.step - state.skipped + 1
         state.rate_share = self._schedule.next_rate_share()
         rate = state.rate_share * self.updater.optimizer.peak_rate(number)
-        gradients = self.updater.gradients(streamed.batch, state.step, self._schedule.progress())
-        if gradients.finite:
-            self.updater.apply(gradients, rate, number, streamed.strength)
-            tokens_per_second = streamed.target_tokens / (time.monotonic() - began)
-            self._meter.add(gradients.figures, gradients.weight, tokens_per_second)
-            state.skipped_in_a_row = 0
-        else:
-            self._count_skip()
+        amounts = streamed.strength, streamed.target_tokens, streamed.batch.labels.size
+        strength, tokens, places = self._team.gather(amounts).sum(0).tolist()
+        plan = Plan(
+            state.step, self._schedule.progress(), rate, number, strength / self._team.worker.total
+        )
+        outcomes = self.updater.update(streamed.batch, plan)
+        self._count(outcomes, tokens / (time.monotonic() - began))
         state.step += 1
-        state.position = list(streamed.following)
-        state.target_tokens += streamed.target_tokens
-        state.target_places += int(streamed.batch.labels.size)
+        state.target_tokens += int(tokens)
+        state.target_places += int(places)
         self._read_clock()
         return rate
 
-    def _count_skip(self) -> None:
+    def _watch(
+        self, history: History, validator: Validator, rate: float, is_interrupted: bool
+    ) -> None:
+        step, schedule = self.state.step, self._schedule
+        if step % _AVERAGE_EVERY_STEPS == 0:
+            self._update_average()
+        if step % _RECORD_EVERY_STEPS == 0 or schedule.finished():
+            history.record(self._meter.take_means() | {"learning_rate": rate})
+        if validator.is_due(schedule) and not schedule.finished() and not is_interrupted:
+            self._count(self.updater.settle())
+            validator.validate(schedule)
+            self._read_clock()
+
+    def _agree(self, position: Position, is_interrupted: bool) -> bool:
+        """Takes the chief's clock and any stall, and returns whether any worker is to stop."""
         state = self.state
-        state.skipped += 1
-        state.skipped_in_a_row += 1
-        if state.skipped_in_a_row >= MOST_SKIPS_IN_A_ROW:
-            raise UserError(
-                f"training diverged: {state.skipped_in_a_row} gradients in a row were not finite, "
-                f"up to step {state.step + 1}. Try a lower Training.learning_rate in a new run."
-            )
-        _logger.warning("step %d: skipped, as its gradient is not finite", state.step + 1)
+        own = state.seconds, state.stalled_at or 0, is_interrupted, *position
+        rows = self._team.gather(own)
+        state.seconds, state.stalled_at = float(rows[0, 0]), float(rows[0, 1]) or None
+        state.positions = rows[:, 3:].astype(int).tolist()
+        return bool(rows[:, 2].any())
+
+    def _count(self, outcomes: list[Outcome], tokens_per_second: float | None = None) -> None:
+        state = self.state
+        for outcome in outcomes:
+            if outcome.finite:
+                self._meter.add(outcome.figures, outcome.weight, tokens_per_second)
+                state.skipped_in_a_row = 0
+                continue
+            state.skipped += 1
+            state.skipped_in_a_row += 1
+            if state.skipped_in_a_row >= MOST_SKIPS_IN_A_ROW:
+                raise UserError(
+                    f"training diverged: {state.skipped_in_a_row} gradients in a row were not "
+                    f"finite, up to step {state.step + 1}. Try a lower Training.learning_rate in a "
+                    "new run."
+                )
+            _logger.warning("step %d: skipped, as its gradient is not finite", state.step + 1)
 
     def _update_average(self) -> None:
         # Each snapshot's share shrinks as 1 / steps, so the window grows with the run. It needs
@@ -151,6 +203,9 @@ class Trainer:
         self.state.seconds = self._earlier_seconds + time.monotonic() - self._started_at
 
     def _save(self) -> None:
+        self._count(self.updater.settle())
+        if not self._team.is_chief:
+            return
         checkpoint = Checkpoint(
             dataclasses.asdict(self.state),
             values_of(self.model.named_weights()),
@@ -171,7 +226,9 @@ class Trainer:
                 "train them further in a new run, with --init-from"
             )
         elif start_from:
-            assign(weights, start_from.weights(), start_from.folder)
+            take_parent_weights(self.model, self._run.vocabulary, start_from)
+        else:
+            take_language_models(self.model, self._recipe.bindings)
 
     def _has_chosen_weights(self) -> bool:
         path = self._run.chosen_weights

@@ -1,14 +1,10 @@
-"""Watches dev BLEU during training, and chooses the weights that a run ends with."""
+"""Watches the dev set during training, and chooses the weights that a run ends with."""
 
-import dataclasses
-import functools
 import logging
+from pathlib import Path
 
-import numpy as np
-
-from tfnmt.evaluation.metrics import corpus_bleu
-from tfnmt.models.interface import TranslationModel
-from tfnmt.runtime.translator import Translator
+from tfnmt.data.dev_set import shuffled
+from tfnmt.models.interface import Model
 from tfnmt.training.checkpoints import (
     Arrays,
     Checkpoint,
@@ -17,6 +13,7 @@ from tfnmt.training.checkpoints import (
     values_of,
     write_checkpoint,
 )
+from tfnmt.training.dev_scores import Score, dev_scorer
 from tfnmt.training.history import History
 from tfnmt.training.options import Validation
 from tfnmt.training.run import Run
@@ -28,39 +25,28 @@ from tfnmt.training.state import TrainingState
 _DECODING_COST = 6
 _LEAST_SHARE_BETWEEN = 0.02  # of the budget
 _FEWEST_FINAL_SENTENCES = 50
-# Below this BLEU a model has not begun to translate, so it cannot be said to have stalled.
-_LEAST_BLEU_TO_STALL = 1.0
 
 _logger = logging.getLogger(__name__)
 
 
-def dev_sample(run: Run, count: int) -> list[tuple[str, str]]:
-    """At most `count` dev pairs from all over the set. A smaller sample begins every larger one."""
-    pairs = run.dev_pairs()
-    return [pairs[index] for index in np.random.default_rng(0).permutation(len(pairs))[:count]]
-
-
 class Validator:
-    """Translates greedily with the model's live weights."""
-
     def __init__(
-        self,
-        run: Run,
-        model: TranslationModel,
-        options: Validation,
-        state: TrainingState,
-        history: History,
+        self, run: Run, model: Model, options: Validation, state: TrainingState, history: History
     ) -> None:
         self._run = run
         self._model = model
         self._options = options
         self._state = state
         self._history = history
-        self._pairs = dev_sample(run, max(options.sentences, options.final_sentences))
-        self._count = min(options.sentences, len(self._pairs))
-        encode = run.vocabulary.target.encode
-        tokens = sum(len(encode(reference)) + 1 for _, reference in self._pairs[: self._count])
+        self._scorer = dev_scorer(run, model, options.beam)
+        pairs = shuffled(run.dev_pairs())[: options.sentences]
+        self._count = len(pairs)
+        tokens = sum(len(run.vocabulary.target.encode(pair.reference)) + 1 for pair in pairs)
         self._tokens_between = tokens * _DECODING_COST / options.time_share
+
+    def keep_start(self) -> None:
+        """Stores the weights as they are now, as a rival for those that training finds."""
+        self._store(self._run.checkpoints.start, self._live(), {})
 
     def is_due(self, schedule: Schedule) -> bool:
         """Whether enough training has passed to pay for a validation."""
@@ -73,69 +59,67 @@ class Validator:
     def validate(self, schedule: Schedule) -> None:
         """Scores the model, keeps it if it is the best so far, and notes a stall."""
         state = self._state
-        bleu = self._bleu(self._translate(self._count))
+        (score,) = self._scorer.scores([self._count])
         state.validated_at, state.validated_at_tokens = schedule.spent(), state.target_tokens
-        self._history.record({"dev_bleu": bleu})
-        if state.best_bleu is None or bleu > state.best_bleu:
-            state.best_bleu, state.validations_since_best = bleu, 0
-            facts = {"step": state.step, "dev_bleu": bleu}
-            write_checkpoint(self._run.checkpoints.best, Checkpoint(facts, self._live(), {}, {}))
+        self._history.record(score.figures)
+        if is_best := state.best_merit is None or score.merit > state.best_merit:
+            state.best_merit, state.validations_since_best = score.merit, 0
+            self._store(self._run.checkpoints.best, self._live(), score.figures)
         else:
             state.validations_since_best += 1
-        _logger.info("step %d: dev BLEU %.1f (best %.1f)", state.step, bleu, state.best_bleu)
-        patience = self._options.patience
+        _logger.info("step %d: dev %s%s", state.step, score.words, ", the best so far" * is_best)
+        patience, best = self._options.patience, state.best_merit or 0
         stalled = patience is not None and state.validations_since_best >= patience
-        if stalled and state.best_bleu >= _LEAST_BLEU_TO_STALL and schedule.may_stop_early():
+        if stalled and best >= self._scorer.least_merit_to_stall and schedule.may_stop_early():
             state.stalled_at = schedule.spent()
             _logger.info("No new best in %d validations: training winds up early", patience)
 
     def choose_weights(self, average: Arrays) -> None:
-        """Stores the last, averaged, best or earlier chosen weights, whichever scores highest."""
-        candidates = {"last": self._live()}
-        scores = self._compare(candidates, average) if self._count else {}
-        chosen = max(candidates, key=lambda name: scores.get(name, 0))
+        """Stores the starting, last, averaged, best or earlier weights, whichever score highest."""
+        start = self._run.checkpoints.start
+        candidates = {"starting": read_checkpoint(start).weights} if start.exists() else {}
+        candidates["last"] = self._live()
+        scores = self._compare(candidates, average) if self._count or start.exists() else {}
+        chosen = max(scores, key=lambda name: scores[name].merit, default="last")
         if len(scores) > 1:
-            listed = ", ".join(f"{name} {bleu:.1f}" for name, bleu in scores.items())
-            _logger.info("Keeping the %s weights (greedy dev BLEU: %s)", chosen, listed)
-        facts = {"step": self._state.step, "chosen": chosen, "dev_bleu": scores}
-        write_checkpoint(self._run.chosen_weights, Checkpoint(facts, candidates[chosen], {}, {}))
+            listed = "; ".join(f"{name} {score.words}" for name, score in scores.items())
+            _logger.info("Keeping the %s weights (dev: %s)", chosen, listed)
+        figures = {name: score.figures for name, score in scores.items()}
+        self._store(
+            self._run.chosen_weights, candidates[chosen], {"chosen": chosen, "dev": figures}
+        )
 
-    def _compare(self, candidates: dict[str, Arrays], average: Arrays) -> dict[str, float]:
+    def _compare(self, candidates: dict[str, Arrays], average: Arrays) -> dict[str, Score]:
         """Adds the last weights' rivals to `candidates`, and scores them all."""
-        # A short run gets a small sample, so that choosing does not outlast training.
-        affordable = int(self._count * self._state.target_tokens / self._tokens_between)
-        count = min(max(affordable, _FEWEST_FINAL_SENTENCES), self._options.final_sentences)
-        translations = self._translate(count)
-        scores = {"last": self._bleu(translations)}
-        best_is_beaten = False
-        if len(translations) >= self._count:
-            bleu = self._bleu(translations[: self._count])
-            self._history.record({"dev_bleu": bleu})
-            best_is_beaten = bleu >= (self._state.best_bleu or 0)
+        count = self._options.final_sentences
+        if "starting" not in candidates:
+            # A short run gets a small sample, so that choosing does not outlast training.
+            affordable = int(self._count * self._state.target_tokens / self._tokens_between)
+            count = min(max(affordable, _FEWEST_FINAL_SENTENCES), count)
+        last, *usual = self._scorer.scores(
+            [count, self._count] if count >= self._count > 0 else [count]
+        )
+        best_merit, best_is_beaten = self._state.best_merit, False
+        for score in usual:
+            self._history.record(score.figures)
+            best_is_beaten = best_merit is None or score.merit >= best_merit
         if average:
             candidates["averaged"] = average
         if self._run.checkpoints.best.exists() and not best_is_beaten:
             candidates["best"] = read_checkpoint(self._run.checkpoints.best).weights
         if self._run.chosen_weights.exists():  # The run had finished, and got a larger budget.
             candidates["earlier"] = read_checkpoint(self._run.chosen_weights).weights
-        for name in list(candidates)[1:]:
-            assign(self._model.named_weights(), candidates[name], self._run.folder)
-            scores[name] = self._bleu(self._translate(count))
-        return scores
+        return {
+            name: last if name == "last" else self._score_of(weights, count)
+            for name, weights in candidates.items()
+        }
 
-    @functools.cached_property
-    def _translator(self) -> Translator:
-        greedy = dataclasses.replace(self._run.search, beam=1)
-        return Translator.from_model(
-            self._model, self._run.vocabulary, greedy, self._run.max_source_length
-        )
+    def _score_of(self, weights: Arrays, count: int) -> Score:
+        assign(self._model.named_weights(), weights, self._run.folder)
+        return self._scorer.scores([count])[0]
 
-    def _translate(self, count: int) -> list[str]:
-        return self._translator.translate([source for source, _ in self._pairs[:count]])
-
-    def _bleu(self, translations: list[str]) -> float:
-        references = [reference for _, reference in self._pairs[: len(translations)]]
-        return corpus_bleu(translations, [references])
+    def _store(self, path: Path, weights: Arrays, facts: dict) -> None:
+        write_checkpoint(path, Checkpoint({"step": self._state.step, **facts}, weights, {}, {}))
 
     def _live(self) -> Arrays:
         return values_of(self._model.named_weights())

@@ -1,0 +1,35 @@
+"""Gathers what an export says of itself."""
+
+import math
+
+from tfnmt.models.ensemble import Ensemble
+from tfnmt.models.interface import TranslationModel
+from tfnmt.runtime.export_facts import ExportFacts
+from tfnmt.search.options import SearchOptions
+from tfnmt.search.translate import takes_glossary
+from tfnmt.text.vocabulary import Vocabulary
+
+
+def facts_of(
+    model: TranslationModel,
+    vocabulary: Vocabulary,
+    options: SearchOptions,
+    max_source_length: int,
+    *,
+    int8: bool,
+    shortlist: bool,
+) -> ExportFacts:
+    members = model.members if isinstance(model, Ensemble) else [model]
+    return ExportFacts(
+        architecture=" + ".join(type(member).__name__ for member in members),
+        weight_count=sum(math.prod(weight.shape) for weight in model.weights),
+        weights="int8" if int8 else "float32",
+        shortlist=shortlist,
+        takes_glossary=takes_glossary(model, vocabulary.target),
+        source_pieces=vocabulary.source.size,
+        target_pieces=vocabulary.target.size,
+        dictionary_terms=len(vocabulary.terms),
+        languages=vocabulary.languages,
+        max_source_length=max_source_length,
+        search=options,
+    )

@@ -1,0 +1,101 @@
+"""The search with glossary terms, and sampling, on chains whose translations can be listed."""
+
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.chains import SIZE, SOURCE, A, B, C, Chain, chain_of, search
+from tfnmt.search.constraints import Terms
+from tfnmt.search.options import Sampling, SearchOptions
+from tfnmt.search.sampling import draws_for, sample_ids
+from tfnmt.text.special_ids import END, START
+
+FORMS = st.lists(
+    st.lists(st.sampled_from([A, B, C]), min_size=1, max_size=3), min_size=1, max_size=2
+)
+
+
+def terms_of(*sentences, continuing=()):
+    ids = np.zeros((len(sentences), 3, 2, 3), np.int32)
+    for row, terms in enumerate(sentences):
+        for term, forms in enumerate(terms):
+            for form, pieces in enumerate(forms):
+                ids[row, term, form, : len(pieces)] = pieces
+    return Terms(tf.constant(ids), np.isin(np.arange(SIZE), continuing))
+
+
+def holds(ids, form):
+    return any(ids[start : start + len(form)] == form for start in range(len(ids)))
+
+
+def random_chain(seed):
+    random = np.random.default_rng(seed)
+    return Chain(random.normal(0, 4, (SIZE,) * 3), random.dirichlet([1] * 3, SIZE).astype("f"))
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    st.integers(0, 10_000),
+    st.lists(FORMS, max_size=3),
+    st.lists(FORMS, max_size=2),
+    st.sampled_from([1, 3]),
+)
+def test_every_term_is_in_every_hypothesis_and_scores_stay_the_model_s(seed, first, second, beam):
+    model, options = random_chain(seed), SearchOptions(beam, length_ratio=0, length_margin=2)
+    found = search(
+        model, options, tf.tile(SOURCE, [2, 1]), terms=terms_of(first, second), n_best=beam
+    )
+    for hypotheses, terms in zip(found, (first, second), strict=True):
+        assert hypotheses
+        for ids, score in hypotheses:
+            assert all(any(holds(ids, form) for form in forms) for forms in terms)
+            assert score == pytest.approx(model.score(ids, options), abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wide_beam_finds_the_best_translation_that_holds_the_term(seed):
+    model = random_chain(seed)
+    model.logits[..., END] = -30  # so that every translation runs to its cap of 2 + 2 pieces
+    options = SearchOptions(64, 0.0, 0.0, None, None, length_ratio=0, length_margin=2)
+    (((ids, score), *_),) = search(model, options, terms=terms_of([[[B, C]]]))
+    # With two pieces left and the term missing, it cannot give up a B that it has begun with.
+    every = map(list, itertools.product([A, B, C], repeat=4))
+    allowed = [ids for ids in every if holds(ids, [B, C]) and ids[1:] != [B, B, C]]
+    assert score >= max(model.score(ids, options) for ids in allowed) - 1e-3
+    assert holds(ids, [B, C])
+
+
+def test_a_term_that_the_model_half_expects_takes_its_place_in_the_sentence():
+    model = chain_of({START: {A: 0.99, B: 0.01}, A: {C: 1}, B: {C: 1}})
+    assert search(model, SearchOptions(), terms=terms_of([[[B]]]))[0][0][0] == [B, C, END]
+
+
+def test_a_term_is_not_run_into_a_longer_word_unless_that_is_a_form():
+    model = chain_of({START: {A: 1}, A: {B: 0.9, END: 0.1}})
+    for forms, expected in ([[A]], [A, END]), ([[A], [A, B]], [A, B, END]):
+        found = search(model, SearchOptions(), terms=terms_of([forms], continuing=[B]))
+        assert found[0][0][0] == expected
+
+
+@pytest.mark.parametrize(
+    ("sampling", "shares"),
+    [
+        (Sampling(), [0.5, 0.3, 0.2]),
+        (Sampling(0.5), [25 / 38, 9 / 38, 4 / 38]),
+        (Sampling(top_k=2), [5 / 8, 3 / 8, 0]),
+    ],
+)
+def test_samples_follow_the_distribution(sampling, shares):
+    model = chain_of({START: {A: 0.25, B: 0.15, C: 0.1, END: 0.5}})
+    draws = tf.constant(draws_for(SOURCE.numpy(), 4000, 12, [0]))
+    counts = Counter(
+        map(
+            tuple, sample_ids(model, SOURCE, SearchOptions(), sampling, draws).ids[0, :, :3].numpy()
+        )
+    )
+    assert [counts[piece, END, 0] / 4000 for piece in (A, B, C)] == pytest.approx(shares, abs=0.025)

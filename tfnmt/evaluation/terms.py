@@ -1,0 +1,26 @@
+"""How many of a glossary's terms a translation uses."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tfnmt.text.glossary import Glossary
+from tfnmt.text.normalize import normalize
+from tfnmt.text.placeholders import hold_back
+
+
+class TermUse(NamedTuple):
+    matched: int  # in the sources
+    used: int  # of those: one of its forms is in the translation, exactly as written
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.used / self.matched if self.matched else None
+
+
+def term_use(sources: Sequence[str], translations: Sequence[str], glossary: Glossary) -> TermUse:
+    verdicts = [
+        any(form in translation for form in glossary.forms[match.key])
+        for source, translation in zip(sources, translations, strict=True)
+        for match in glossary.find(hold_back(normalize(source))[0])
+    ]
+    return TermUse(len(verdicts), sum(verdicts))

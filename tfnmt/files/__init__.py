@@ -1,0 +1,1 @@
+"""Translation memories, catalogues, tables and glossaries, as people save them. No TensorFlow."""

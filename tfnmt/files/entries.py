@@ -1,0 +1,82 @@
+"""What every format's reader gives, and how the two sides are chosen from it."""
+
+from collections.abc import Iterable, Sequence
+from typing import BinaryIO, NamedTuple
+
+from tfnmt.errors import UserError
+from tfnmt.text.languages import matching
+
+# The names of the sides of a file that does not say what languages they are.
+SOURCE, TARGET = "source", "target"
+
+# The two languages asked for. Each may list several codes, as in "en-US,en-GB".
+Languages = tuple[str, str]
+
+
+class Entry(NamedTuple):
+    texts: dict[str, str]  # by `plain_code`, the file's own source first
+    place: str  # for messages, such as "row 7"
+    is_fuzzy: bool = False
+
+
+class Opened(NamedTuple):
+    """A file to read."""
+
+    stream: BinaryIO
+    name: str
+    encoding: str | None
+    languages: Languages | None  # helps to recognise a header
+
+
+class Sides(NamedTuple):
+    """The codes whose texts count as sources, and as targets."""
+
+    source: Sequence[str]
+    target: Sequence[str]
+
+    def texts_of(self, entry: Entry) -> tuple[str | None, str | None]:
+        """None for a side that the entry does not have at all."""
+        source, target = (
+            next((entry.texts[code] for code in codes if code in entry.texts), None)
+            for codes in self
+        )
+        return source, target
+
+
+def choose_sides(found: Iterable[str], wanted: Languages | None, name: str) -> Sides:
+    """`found` lists the codes that `name` holds, its own source first."""
+    found = list(dict.fromkeys(found))
+    named = [code for code in found if code not in (SOURCE, TARGET)]
+    if wanted is None:
+        if len(found) == 2:
+            return Sides(found[:1], found[1:])
+        if len(named) == 2 and found[0] == named[0]:
+            return Sides([named[0], SOURCE], [named[1], TARGET])
+        if len(found) < 2:
+            raise UserError(f"{name} holds no translations" + "".join(f", only {c}" for c in named))
+        raise UserError(f"{name} holds {', '.join(found)}; choose two with --languages")
+    source, target = (_codes_for(language, named, name) for language in wanted)
+    # A side that has no code is the language that the other side is not.
+    is_reversed = (named[:1] == target and TARGET in found and not source) or (
+        SOURCE in found and TARGET not in found and bool(source) and not target
+    )
+    unnamed = (TARGET, SOURCE) if is_reversed else (SOURCE, TARGET)
+    for codes, other, language in zip((source, target), unnamed, wanted, strict=True):
+        codes += [other] * (other in found)
+        if not codes:
+            raise UserError(f"{name} has no text in {language}; it holds {', '.join(found)}")
+    if set(source) & set(target):
+        raise UserError(f"--languages names one language twice; {name} holds {', '.join(found)}")
+    return Sides(source, target)
+
+
+def _codes_for(language: str, found: list[str], name: str) -> list[str]:
+    codes = []
+    for wanted in language.split(","):
+        if len(fitting := matching(wanted, found)) > 1:
+            raise UserError(
+                f"{wanted} is ambiguous: {name} holds {', '.join(found)}. Name one with "
+                f"--languages, or take them all as {','.join(fitting)}"
+            )
+        codes += fitting
+    return codes

@@ -1,0 +1,92 @@
+"""Reads bilingual glossaries, and monolingual dictionaries of terms."""
+
+import functools
+import logging
+import os
+import re
+
+from tfnmt.errors import UserError
+from tfnmt.files.catalogue import READERS, EntryFiles, suffix_of
+from tfnmt.files.entries import Languages
+from tfnmt.files.spreadsheet import unguarded
+from tfnmt.files.tables import read_first_column, read_table
+from tfnmt.text.glossary import Glossary
+from tfnmt.text.term_matcher import MAX_TERM_CHARACTERS
+from tfnmt.text.units import term_key
+
+MAX_ENTRIES = 2_000_000
+_SHOWN_CONFLICTS = 10
+
+logger = logging.getLogger(__name__)
+
+
+def read_glossary(
+    path: str | os.PathLike[str], languages: Languages | None = None, encoding: str | None = None
+) -> Glossary:
+    """Entries that give one term different translations get a warning, and any of them will do."""
+    path, glossary = os.fspath(path), Glossary()
+    table_reader = functools.partial(read_table, alternatives=True)
+    first_seen: dict[str, tuple[str, list[str]]] = {}
+    conflicts: dict[str, list[str]] = {}
+    pairs = EntryFiles([path], languages, encoding, table_reader=table_reader).pairs()
+    for count, (sources, targets, entry) in enumerate(pairs, 1):
+        _check_count(count, path)
+        forms = _forms(targets, sources)
+        for source in _forms(sources, sources) if forms and not entry.is_fuzzy else ():
+            try:
+                key = glossary.add(source, forms)
+            except UserError as error:
+                raise UserError(f"{path}, {entry.place}: {error}") from None
+            place, first_forms = first_seen.setdefault(key, (entry.place, forms))
+            if set(forms) != set(first_forms):
+                versions = conflicts.setdefault(
+                    key, [f"{source!r} is {first_forms[0]!r} in {place}"]
+                )
+                versions.append(f"{forms[0]!r} in {entry.place}")
+    if not glossary:
+        raise UserError(f"{path} holds no term with a translation")
+    if conflicts:
+        shown = [" and ".join(versions) for versions in conflicts.values()][:_SHOWN_CONFLICTS]
+        shown += [f"and {len(conflicts) - len(shown):,} more"] * (len(conflicts) > len(shown))
+        logger.warning(
+            "%s has conflicting entries. The first is offered, and any will do:\n  %s",
+            path,
+            "\n  ".join(shown),
+        )
+    return glossary
+
+
+def read_dictionary(
+    path: str | os.PathLike[str], languages: Languages | None = None, encoding: str | None = None
+) -> tuple[str, ...]:
+    """The sorted keys of a list of terms, or of a glossary's source side."""
+    path = os.fspath(path)
+    files = EntryFiles([path], languages, encoding)
+    keys = set[str]()
+    with files.opened(path) as file:
+        is_table = READERS.get(suffix_of(path), read_table) is read_table
+        cells = read_first_column(file) if is_table else (pair[0] for pair in files.pairs())
+        for count, cell in enumerate(cells, 1):
+            _check_count(count, path)
+            if len(cell) > MAX_TERM_CHARACTERS:
+                raise UserError(
+                    f"{path}: {cell[:40]!r} is longer than the limit of "
+                    f"{MAX_TERM_CHARACTERS} characters"
+                )
+            keys.update(map(term_key, _forms(cell, cell)))
+    if not keys - {""}:
+        raise UserError(f"{path} holds no terms")
+    return tuple(sorted(keys - {""}))
+
+
+def _forms(cell: str, source: str) -> list[str]:
+    """A colon and a note in brackets are the translator's, unless the source has them too."""
+    if "[" in cell and "[" not in source:
+        cell = re.sub(r" \[[^][]*\]", "", cell)
+    parts = (cell if ":" in source else cell.replace(" : ", "|")).split("|")
+    return [unguarded(part.strip()) for part in parts if part.strip()]
+
+
+def _check_count(count: int, path: str) -> None:
+    if count > MAX_ENTRIES:
+        raise UserError(f"{path} has more than the limit of {MAX_ENTRIES:,} entries")

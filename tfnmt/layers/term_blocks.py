@@ -1,0 +1,83 @@
+"""Transformer layers that also attend to a sentence's encoded terms."""
+
+from typing import Literal
+
+import keras
+import tensorflow as tf
+
+from tfnmt.layers.linear import Linear
+from tfnmt.layers.multi_head_attention import Attended, Layout
+from tfnmt.layers.noise import Noise
+from tfnmt.layers.transformer_blocks import (
+    Block,
+    BlockSettings,
+    DecoderBlock,
+    Residual,
+    attention_of,
+)
+
+FusionKind = Literal["average", "highway", "gate", "linear"]
+
+
+class Fusion(keras.Layer):
+    """Joins what attention found in the source with what it found in the terms."""
+
+    def __init__(self, kind: FusionKind, width: int) -> None:
+        super().__init__()
+        self.kind = kind
+        if kind in ("highway", "linear"):
+            self.mix = Linear(2 * width, width)
+        if kind in ("highway", "gate"):
+            self.gate = Linear(2 * width, width)
+
+    def join(self, source: tf.Tensor, terms: tf.Tensor) -> tf.Tensor:
+        """[N, D] each."""
+        if self.kind == "average":
+            return (source + terms) / 2
+        both = tf.concat([source, terms], 1)
+        if self.kind == "linear":
+            return self.mix(both)
+        gate = tf.sigmoid(self.gate(both))
+        if self.kind == "gate":
+            return gate * source + (1 - gate) * terms
+        return gate * tf.nn.relu(self.mix(both)) + (1 - gate) * source
+
+
+class TermEncoderBlock(Block):
+    """Self-attention, attention over the terms, then the feed-forward network."""
+
+    def __init__(self, settings: BlockSettings) -> None:
+        super().__init__(settings)
+        self.term_attention = attention_of(settings)
+        self.around_term_attention = Residual(settings)
+
+    def transform(
+        self,
+        rows: tf.Tensor,
+        layout: Layout,
+        bias: tf.Tensor,
+        terms: tuple[tf.Tensor, tf.Tensor],
+        noise: Noise | None,
+    ) -> tf.Tensor:
+        """`terms` is the term encoder's rows, in the source's layout, and their bias."""
+        rows, _ = self._attend_to_self(rows, layout, bias, None, noise)
+        attended = Attended(*self.term_attention.keys_and_values(terms[0], layout), terms[1])
+        inputs = self.around_term_attention.enter(rows)
+        result, _ = self.term_attention.attend(inputs, layout, attended, noise)
+        return self._feed_forward(self.around_term_attention.leave(rows, result, noise), noise)
+
+
+class TermDecoderBlock(DecoderBlock):
+    """Attends to the source and to the terms side by side, and fuses the two."""
+
+    def __init__(self, settings: BlockSettings, fusion: FusionKind) -> None:
+        super().__init__(settings)
+        self.term_attention = attention_of(settings)
+        self.fusion = Fusion(fusion, settings.width)
+
+    def _attend_to_sources(
+        self, rows: tf.Tensor, layout: Layout, sources: list[Attended], noise: Noise | None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        from_source, weights = self.source_attention.attend(rows, layout, sources[0], noise)
+        from_terms, _ = self.term_attention.attend(rows, layout, sources[1], noise)
+        return self.fusion.join(from_source, from_terms), weights

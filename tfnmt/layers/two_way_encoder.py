@@ -1,0 +1,40 @@
+"""Recurrent layers that read a sentence in both directions."""
+
+import keras
+import tensorflow as tf
+
+from tfnmt.layers.gru import Gru
+from tfnmt.layers.linear import Linear
+from tfnmt.layers.lstm import Lstm, carries_of
+from tfnmt.layers.noise import Noise, dropout
+from tfnmt.layers.shapes import reshape, sizes_of
+
+
+class TwoWayEncoder(keras.Layer):
+    """Each layer maps its two directions' outputs back to the width. Upper layers are residual."""
+
+    def __init__(
+        self, cell: type[Lstm] | type[Gru], width: int, layers: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.dropout = dropout
+        self.forward = [cell(width, width) for _ in range(layers)]
+        self.backward = [cell(width, width) for _ in range(layers)]
+        self.merges = [Linear(2 * width, width) for _ in range(layers)]
+
+    def read(
+        self, rows: tf.Tensor, segments: tf.Tensor, noise: Noise | None
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """From [B * S, D] to the outputs, and the top layer's two directions, [B, S, D] each."""
+        outputs = tf.transpose(reshape(rows, [*sizes_of(segments), rows.shape[-1]]), [1, 0, 2])
+        segments, training = tf.transpose(segments), noise is not None
+        carries, carries_back = carries_of(segments), carries_of(tf.reverse(segments, [0]))
+        for index, merge in enumerate(self.merges):
+            inputs = dropout(outputs, self.dropout, noise)
+            ahead = self.forward[index].run(inputs, carries, None, training)
+            back = self.backward[index].run(tf.reverse(inputs, [0]), carries_back, None, training)
+            back = tf.reverse(back, [0])
+            merged = merge.over(tf.concat([ahead, back], 2))
+            outputs = outputs + merged if index else merged
+        outputs, ahead, back = (tf.transpose(x, [1, 0, 2]) for x in (outputs, ahead, back))
+        return outputs, ahead, back

@@ -1,0 +1,155 @@
+"""The step that makes sure a translation holds its glossary terms.
+
+A sentence has C terms, each with A forms of which any one will do, each of up to P pieces. The
+search is guided by a debt: every piece that a hypothesis still owes lowers its score, until it is
+paid. A finished one owes nothing, so its score is the model's own. Then comes the guarantee: a
+hypothesis that wants to end, or is running out of room, may only pay.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tfnmt.layers.shapes import Size, reshape, sizes_of
+from tfnmt.models.interface import State, TranslationModel
+from tfnmt.search.options import SearchOptions
+from tfnmt.search.scoring import IMPOSSIBLE, impossible_where
+from tfnmt.search.stepper import Request, Step, Stepper, log_of
+from tfnmt.text.special_ids import END
+
+_NO_FORM = 1e4  # more pieces than any form has
+_MATCHED, _OWED = "terms/matched", "terms/owed"
+
+
+class Terms(NamedTuple):
+    ids: tf.Tensor  # [B, C, A, P], PAD-filled
+    continues_word: np.ndarray  # [V]: such a piece may not follow a term
+
+
+class _Progress(NamedTuple):
+    """Of N continuations of each hypothesis. The F = C * A forms are counted in floats."""
+
+    matched: tf.Tensor  # [B, K, N, F]: how many pieces of each form the text now ends with
+    owed: tf.Tensor  # [B, K, N, F]: 1 while the form's term is missing
+
+
+class ConstrainedStepper(Stepper):
+    """It scores the whole vocabulary, since a shortlist need not hold a term."""
+
+    def __init__(
+        self, model: TranslationModel, source_ids: tf.Tensor, options: SearchOptions, terms: Terms
+    ) -> None:
+        super().__init__(model, source_ids, options)
+        batch, self._terms, self._forms, longest = sizes_of(terms.ids)
+        forms = reshape(terms.ids, [batch, self._terms * self._forms, longest])
+        lengths = tf.reduce_sum(tf.cast(forms > 0, tf.float32), 2)
+        self.rows["forms"] = tf.pad(forms, [[0, 0], [0, 0], [0, 1]])
+        self.rows["lengths"] = reshape(lengths, [batch, 1, 1, self._terms * self._forms])
+        self._continues = terms.continues_word.astype(np.float32)
+        self.rows["caps"] += tf.cast(self._debt(self._start(1))[:, 0], tf.int32)
+        self.max_length += self._terms * longest
+
+    def initial_state(self, beam: Size, length: Size) -> State:
+        matched, owed = self._start(beam)
+        return super().initial_state(beam, length) | {_MATCHED: matched, _OWED: owed}
+
+    def initial_score(self) -> tf.Tensor:
+        return -self._options.term_bonus * self._debt(self._start(1))[:, 0]
+
+    def step(self, request: Request, state: State) -> Step:
+        own_state = {name: value for name, value in state.items() if name not in (_MATCHED, _OWED)}
+        logits, attention, next_state = self._decode(request, own_state)
+        before = _Progress(state[_MATCHED], state[_OWED])
+        now, complete = self._advance(
+            before, self._expected(before), tf.expand_dims(request.last, 2)
+        )
+        expected, debt = self._expected(now), self._debt(now)  # [B, K, F] and [B, K, 1]
+
+        probabilities = tf.nn.softmax(logits)
+        is_sealed = tf.reshape(tf.reduce_max(complete, 3), [-1, 1])
+        free, free_logs = self._likeliest(
+            probabilities * (1 - is_sealed * self._continues), request
+        )
+        wanted = tf.reshape(expected, [-1, self._terms * self._forms])
+        forced_logs = log_of(tf.gather(probabilities, wanted, batch_dims=1))
+        forced_logs = reshape(forced_logs, sizes_of(expected))
+
+        is_owing = debt > 0
+        whole_debt = self._debt(_Progress(tf.zeros_like(now.matched), now.owed))
+        room = tf.cast(tf.expand_dims(self.caps, 2) - request.time, tf.float32)
+        must_pay = is_owing & (tf.equal(free[:, :, :1], END) | (room <= whole_debt))
+        is_offered = self._offered(now, expected, tf.cast(must_pay, tf.float32))
+        repeats = tf.cast(
+            tf.equal(tf.expand_dims(free, 3), tf.expand_dims(expected, 2)), tf.float32
+        )
+        repeats = tf.reduce_max(repeats * tf.expand_dims(is_offered, 2), 3)
+        free_logs += repeats * IMPOSSIBLE + impossible_where(
+            must_pay | (is_owing & tf.equal(free, END))
+        )
+
+        pieces = tf.concat([free, expected], 2)
+        logs = tf.concat([free_logs, forced_logs + (1 - is_offered) * IMPOSSIBLE], 2)
+        paid = debt - self._debt(self._advance(now, expected, pieces)[0])
+        next_state |= {_MATCHED: now.matched, _OWED: now.owed}
+        return Step(pieces, logs + self._options.term_bonus * paid, attention, next_state)
+
+    def _start(self, beam: Size) -> _Progress:
+        owed = tf.tile(self._in_any_form(tf.minimum(self.rows["lengths"], 1)), [1, beam, 1, 1])
+        return _Progress(tf.zeros_like(owed), owed)
+
+    def _expected(self, progress: _Progress) -> tf.Tensor:
+        """[B, K, F]: each form's next piece, for N = 1."""
+        batch, count, length = sizes_of(self.rows["forms"])
+        places = tf.cast(progress.matched[:, :, 0], tf.int32) + tf.range(count) * length
+        return tf.gather(reshape(self.rows["forms"], [batch, count * length]), places, batch_dims=1)
+
+    def _advance(
+        self, progress: _Progress, expected: tf.Tensor, pieces: tf.Tensor
+    ) -> tuple[_Progress, tf.Tensor]:
+        """After each of `pieces` [B, K, N]; and which forms that piece completes."""
+        pieces, lengths = tf.expand_dims(pieces, 3), self.rows["lengths"]
+        first = reshape(self.rows["forms"][:, :, 0], sizes_of(lengths))
+        goes_on = tf.cast(tf.equal(pieces, tf.expand_dims(expected, 2)), tf.float32)
+        begins = tf.cast(tf.equal(pieces, first), tf.float32)
+        matched = tf.maximum(goes_on * (progress.matched + 1), begins) * tf.minimum(lengths, 1)
+        complete = tf.maximum(matched - lengths + 1, 0) * tf.minimum(lengths, 1)
+        is_met = self._in_any_form(complete)
+        return _Progress(matched * (1 - complete), progress.owed * (1 - is_met)), complete
+
+    def _remaining(self, progress: _Progress) -> tf.Tensor:
+        lengths = self.rows["lengths"]
+        return lengths - progress.matched + (1 - tf.minimum(lengths, 1)) * _NO_FORM
+
+    def _debt(self, progress: _Progress) -> tf.Tensor:
+        """[B, K, N]: the fewest pieces that would complete every term."""
+        remaining = self._remaining(progress) * progress.owed
+        debts = tf.reduce_sum(self._by_term(remaining, tf.reduce_min), 2)
+        return reshape(debts, sizes_of(remaining)[:3])
+
+    def _offered(self, now: _Progress, expected: tf.Tensor, must_pay: tf.Tensor) -> tf.Tensor:
+        """[B, K, F]: 1 for the forms whose next piece is a candidate, once for each piece."""
+        matched, owed = now.matched[:, :, 0], now.owed[:, :, 0]
+        # A form that has begun may go on although its term is met: "dog", then "s".
+        offered = tf.minimum(owed + matched, 1) * tf.cast(expected > 0, tf.float32)
+        # Paying follows the form that is nearest its end, so it cannot go round in circles.
+        order = tf.cast(tf.range(self._terms * self._forms), tf.float32)
+        cost = self._remaining(now)[:, :, 0] + (1 - owed) * _NO_FORM
+        nearest = tf.cast(tf.expand_dims(tf.argmin(cost, 2, tf.int32), 2), tf.float32)
+        offered *= 1 - must_pay * tf.cast(tf.not_equal(order, nearest), tf.float32)
+        same = tf.cast(
+            tf.equal(tf.expand_dims(expected, 3), tf.expand_dims(expected, 2)), tf.float32
+        )
+        is_earlier = tf.cast(order < tf.expand_dims(order, 1), tf.float32)
+        return offered * (1 - tf.reduce_max(same * is_earlier * tf.expand_dims(offered, 2), 3))
+
+    def _in_any_form(self, values: tf.Tensor) -> tf.Tensor:
+        """[B, K, N, F], with each term's largest value for all its forms."""
+        largest = tf.expand_dims(self._by_term(values, tf.reduce_max), 3)
+        return reshape(tf.tile(largest, [1, 1, 1, self._forms]), sizes_of(values))
+
+    def _by_term(self, values: tf.Tensor, reduce: Callable) -> tf.Tensor:
+        """[B, K, N, F] to [B, K * N, C]."""
+        batch, beam, count, _ = sizes_of(values)
+        return reduce(reshape(values, [batch, beam * count, self._terms, self._forms]), 3)

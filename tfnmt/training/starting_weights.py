@@ -1,0 +1,70 @@
+"""The weights that a new run takes from other runs."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tfnmt.errors import UserError
+from tfnmt.models.interface import Model
+from tfnmt.text.tokenizer import WORD_START, Tokenizer
+from tfnmt.text.vocabulary import Vocabulary
+from tfnmt.training.bindings import Bindings
+from tfnmt.training.checkpoints import Arrays, assign, values_of
+from tfnmt.training.run import Run
+
+# Each table with a row for each piece, and whether those are the source's.
+_TABLES = {
+    "embeddings/own_source": True,
+    "embeddings/target": False,
+    "embeddings/own_output": False,
+    "table": True,
+}
+# Each recipe part that holds a frozen language model, and where its weights are in a translator.
+LANGUAGE_MODEL_PARTS = {"ElmoEmbedding": "embeddings/source_part/", "TargetElmo": "target_elmo/"}
+_LANGUAGE_MODEL = "language_models/"
+
+
+def take_parent_weights(model: Model, vocabulary: Vocabulary, parent: Run) -> None:
+    """Rows follow their piece's text, whatever its id."""
+    weights, drawn = parent.weights(), values_of(model.named_weights())
+    for name, is_source in _TABLES.items():
+        old, new = (v.source if is_source else v.target for v in (parent.vocabulary, vocabulary))
+        if old != new and name in weights and name in drawn:
+            weights[name] = remapped(weights[name], old, new)
+    assign(model.named_weights(), weights, parent.folder)
+
+
+def remapped(table: np.ndarray, old: Tokenizer, new: Tokenizer) -> np.ndarray:
+    """A piece that `old` lacks starts as the mean of the pieces that spelt it."""
+
+    def rows_of(piece: str, surface: bytes) -> list[int]:
+        if piece in old.ids:
+            return [old.ids[piece]]
+        text = surface.decode(errors="ignore")
+        rows = old.encode(text) if text.startswith(" ") else old.encode(f".{text}")[1:]
+        return [row for row in rows if old.pieces[row] not in (WORD_START, ".")] or rows or [0]
+
+    pieces = zip(new.pieces, new.surfaces, strict=True)
+    return np.stack([table[rows_of(*piece)].mean(0) for piece in pieces])
+
+
+def take_language_models(model: Model, bindings: Bindings) -> None:
+    """Fills the frozen language models from the runs that the recipe names."""
+    for part, prefix in LANGUAGE_MODEL_PARTS.items():
+        if part in bindings:
+            run = language_model_run(bindings[part]["pretrained"], part)
+            own = _under(model.named_weights(), prefix + _LANGUAGE_MODEL)
+            assign(own, _under(run.weights(), _LANGUAGE_MODEL), run.folder)
+
+
+def language_model_run(folder: str | Path | None, part: str) -> Run:
+    if folder is None:
+        raise UserError(f"{part}.pretrained must name a run of configs/elmo.gin")
+    run = Run.open(folder)
+    if "Elmo" not in run.bindings:
+        raise UserError(f"{folder} holds no language model; train one with configs/elmo.gin")
+    return run
+
+
+def _under(weights: Arrays, prefix: str) -> Arrays:
+    return {name.removeprefix(prefix): x for name, x in weights.items() if name.startswith(prefix)}
