@@ -23,7 +23,7 @@ test: install
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m 'not slow'
 
 test-slow: install
-	$(BIN)/python -m pytest -m slow
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup -m slow
 
 # Moves constraints.txt to the newest versions that pyproject.toml allows.
 pins:

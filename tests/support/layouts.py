@@ -28,7 +28,12 @@ MODELS = {
     "transformer": [*TINY_TRANSFORMER, "Transformer.dropout = 0"],
     "gnmt": [*TINY_GNMT, "Gnmt.dropout = 0", "Gnmt.width = 16"],
 }
-MODELS["rl"] = [*MODELS["transformer"], "Recipe.objective = @Reinforce", "Reinforce.samples = 3", "Reinforce.reward = 'chrf'"]
+MODELS["rl"] = [
+    *MODELS["transformer"],
+    "Recipe.objective = @Reinforce",
+    "Reinforce.samples = 3",
+    "Reinforce.reward = 'chrf'",
+]
 LAYOUTS = {
     "replicas": ["Training.cpu_replicas = 2", "Training.device_tokens = 96"],
     "layers": ["Training.cpu_replicas = 2", "Training.layout = 'layers'"],
@@ -55,8 +60,16 @@ def updates(data, name, layout, team):
     for step in range(2):  # The second is right only if the first reached every replica.
         updater.update(batch, Plan(step, 0.0, 0.1, step + 1))
     after = np.concatenate([weight.numpy().ravel() for weight in model.weights])
-    homes = [weight.value.device[-1] for key, weight in model.named_weights().items() if key.endswith("/recurrent_kernel")]
-    return {f"{name}/{layout}": after - before, f"{name}/{layout}/homes": homes, f"{name}/{layout}/portions": updater.portions}
+    homes = [
+        weight.value.device[-1]
+        for key, weight in model.named_weights().items()
+        if key.endswith("/recurrent_kernel")
+    ]
+    return {
+        f"{name}/{layout}": after - before,
+        f"{name}/{layout}/homes": homes,
+        f"{name}/{layout}/portions": updater.portions,
+    }
 
 
 if __name__ == "__main__":

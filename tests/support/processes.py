@@ -13,7 +13,9 @@ CHECKOUT = Path(__file__).parents[2]
 
 def free_addresses(count):
     with contextlib.ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        sockets = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
         return [f"127.0.0.1:{bound.getsockname()[1]}" for bound in sockets]
 
 
@@ -22,7 +24,11 @@ def running(command, log, environment=(), cwd=CHECKOUT):
     plain = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
     with open(log, "w") as output:
         process = subprocess.Popen(
-            list(map(str, command)), stdout=output, stderr=output, cwd=cwd, env=plain | dict(environment)
+            list(map(str, command)),
+            stdout=output,
+            stderr=output,
+            cwd=cwd,
+            env=plain | dict(environment),
         )
         process.log = Path(log)
         try:
@@ -41,7 +47,11 @@ def tensorflow_cluster(folder, command_of, **counts):
     with contextlib.ExitStack() as stack:
         yield [
             stack.enter_context(
-                running(command_of(n), folder / f"{n}.log", {"TF_CONFIG": json.dumps({"cluster": jobs, "task": task})})
+                running(
+                    command_of(n),
+                    folder / f"{n}.log",
+                    {"TF_CONFIG": json.dumps({"cluster": jobs, "task": task})},
+                )
             )
             for n, task in enumerate(tasks)
         ]

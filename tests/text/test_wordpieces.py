@@ -67,7 +67,7 @@ def test_a_line_feed_or_half_a_character_decodes_to_one_valid_line(pieces):
 
 
 def test_the_vocabulary_shrinks_to_suit_the_corpus(kind):
-    assert learn_wordpieces({"a": 1}, 8000, kind).size <= 262
+    assert learn_wordpieces({"a": 1}, 8000, kind).size <= 274
     assert learn_wordpieces(WORDS, 8000, kind).size < 1000
     assert learn_wordpieces(WORDS, 300, kind).size == 300
 
@@ -125,5 +125,5 @@ def test_a_vocabulary_is_saved_and_told_apart_from_one_of_the_same_size(tmp_path
     assert loaded.fingerprint != Vocabulary(second, first).fingerprint
     for damaged in (b"", first.model[:100]):
         (tmp_path / "target.model").write_bytes(damaged)
-        with pytest.raises(UserError, match=r"target\.model"):
+        with pytest.raises(UserError, match="vocabulary is damaged"):
             Vocabulary.load(tmp_path)

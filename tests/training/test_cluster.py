@@ -13,12 +13,19 @@ pytestmark = pytest.mark.slow
 
 
 def training(data, run, steps):
-    lines = [*TINY_TRANSFORMER, *QUICK, "Saving.every_minutes = 0.005", "Training.warmup_steps = 10"]
+    lines = [
+        *TINY_TRANSFORMER,
+        *QUICK,
+        "Saving.every_minutes = 0.005",
+        "Training.warmup_steps = 10",
+    ]
     words = ["--data", data.folder, "--run", run, "--steps", steps, "--no-export"]
     return lambda _: [sys.executable, "-m", "tfnmt.train", *words, *bind_arguments(*lines)]
 
 
-def test_after_a_worker_is_killed_the_restarted_job_goes_on_from_the_last_checkpoint(sample_data, tmp_path):
+def test_after_a_worker_is_killed_the_restarted_job_goes_on_from_the_last_checkpoint(
+    sample_data, tmp_path
+):
     folder = tmp_path / "run"
     command = training(sample_data, folder, 120)
 

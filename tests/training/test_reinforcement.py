@@ -22,7 +22,9 @@ from tfnmt.training.objectives import Step
 from tfnmt.training.reinforcement import Reinforce
 from tfnmt.training.run import Run
 
-SENTENCES = st.lists(st.sampled_from(["Der", "Hund", "läuft", "schnell", "nicht.", "3,5"]), min_size=1, max_size=8).map(" ".join)
+SENTENCES = st.lists(
+    st.sampled_from(["Der", "Hund", "läuft", "schnell", "nicht.", "3,5"]), min_size=1, max_size=8
+).map(" ".join)
 seeded = settings(max_examples=50, deadline=None, derandomize=True)
 
 
@@ -45,7 +47,9 @@ def test_gleu_is_the_smaller_of_precision_and_recall(hypothesis, reference):
     )
     left = wanted.copy()
     matches = sum(gram in left and not left.remove(gram) for gram in found)
-    assert gleu(hypothesis, reference) == pytest.approx(min(matches / len(found), matches / len(wanted)))
+    assert gleu(hypothesis, reference) == pytest.approx(
+        min(matches / len(found), matches / len(wanted))
+    )
 
 
 def test_the_sampled_gradient_is_the_exact_one_of_the_expected_reward():
@@ -61,7 +65,9 @@ def test_the_sampled_gradient_is_the_exact_one_of_the_expected_reward():
     # Few samples of each sentence, so that a biased baseline would show.
     objective = Reinforce("gleu", samples=2, likelihood_weight=0, temperature=temperature)
     tokenizer = types.SimpleNamespace(decode=decode, is_lossless=True)
-    data = types.SimpleNamespace(vocabulary=types.SimpleNamespace(target=tokenizer), dev_pairs=lambda: [DevPair("a", "a")])
+    data = types.SimpleNamespace(
+        vocabulary=types.SimpleNamespace(target=tokenizer), dev_pairs=lambda: [DevPair("a", "a")]
+    )
     objective.adapt(model, data)
     one = fill_batch([[Example([4], reference, [])]], (1, 3))
     batches = [objective.prepare(model, one, seed) for seed in range(1500)]
@@ -79,7 +85,9 @@ def test_the_sampled_gradient_is_the_exact_one_of_the_expected_reward():
             chance = 1
             for time, piece in enumerate(ids):
                 allowed = [4, 5] if time == 0 else [END, 4, 5]
-                chance *= tf.nn.softmax(tf.gather(logits[time], allowed) / temperature)[allowed.index(piece)]
+                chance *= tf.nn.softmax(tf.gather(logits[time], allowed) / temperature)[
+                    allowed.index(piece)
+                ]
             expected -= chance * gleu(decode(ids).split(), decode(reference).split())
     exact = flat(tape.gradient(expected, weights))
     assert float(mean_loss) == pytest.approx(float(expected), abs=0.02)
@@ -88,9 +96,24 @@ def test_the_sampled_gradient_is_the_exact_one_of_the_expected_reward():
 
 def test_a_run_that_only_does_harm_hands_back_its_starting_weights(transformer_run, tmp_path):
     harm = ["Training.learning_rate = 0.3", "Training.warmup_steps = 1", "Reinforce.samples = 2"]
-    small = ["Training.row_lengths = [48]", "Validation.final_sentences = 40", "Validation.sentences = 0"]
+    small = [
+        "Training.row_lengths = [48]",
+        "Validation.final_sentences = 40",
+        "Validation.sentences = 0",
+    ]
     words = ["--init-from", transformer_run.folder, "--run", tmp_path, "--steps", 3, "--no-export"]
-    assert main(["train", "--config", "configs/rl.gin", *map(str, words), *bind_arguments(*harm, *small)]) == 0
+    assert (
+        main(
+            [
+                "train",
+                "--config",
+                "configs/rl.gin",
+                *map(str, words),
+                *bind_arguments(*harm, *small),
+            ]
+        )
+        == 0
+    )
     run = Run.open(tmp_path)
     assert read_checkpoint(run.chosen_weights).facts["chosen"] == "starting"
     np.testing.assert_equal(run.weights(), transformer_run.weights())

@@ -18,7 +18,10 @@ def command(data, out, *rest):
 @pytest.fixture(scope="module")
 def updates(sample_data, tmp_path_factory):
     folder, found = tmp_path_factory.mktemp("layouts"), {}
-    for words in ("transformer,rl", "replicas", "layers", "one"), ("gnmt", "layers", "one", "bfloat16"):
+    for words in (
+        ("transformer,rl", "replicas", "layers", "one"),
+        ("gnmt", "layers", "one", "bfloat16"),
+    ):
         with running(command(sample_data, folder / "local.npz", *words), folder / "log") as process:
             assert_succeeds(process)
         found |= np.load(folder / "local.npz")
@@ -58,7 +61,9 @@ def test_two_worker_processes_make_the_update_of_one(updates, sample_data, tmp_p
         assert_succeeds(*processes)
     for number in range(2):
         for model in ("transformer", "rl"):
-            assert_alike(np.load(tmp_path / f"{number}.npz")[f"{model}/workers"], updates[f"{model}/one"])
+            assert_alike(
+                np.load(tmp_path / f"{number}.npz")[f"{model}/workers"], updates[f"{model}/one"]
+            )
 
 
 @pytest.mark.parametrize(
@@ -69,7 +74,10 @@ def test_the_precision_is_the_fastest_that_every_gpu_has(capabilities, expected)
     assert product_type("auto", capabilities) == expected
 
 
-@pytest.mark.parametrize("config", ["{", '{"cluster": {"worker": ["a:1", "b:1"]}, "task": {"type": "worker", "index": 2}}'])
+@pytest.mark.parametrize(
+    "config",
+    ["{", '{"cluster": {"worker": ["a:1", "b:1"]}, "task": {"type": "worker", "index": 2}}'],
+)
 def test_a_bad_tf_config_is_refused(config, monkeypatch):
     monkeypatch.setenv("TF_CONFIG", config)
     with pytest.raises(UserError, match="TF_CONFIG must be like"):

@@ -57,9 +57,9 @@ def choose_sides(found: Iterable[str], wanted: Languages | None, name: str) -> S
         raise UserError(f"{name} holds {', '.join(found)}; choose two with --languages")
     source, target = (_codes_for(language, named, name) for language in wanted)
     # A side that has no code is the language that the other side is not.
-    is_reversed = (named[:1] == target and TARGET in found and not source) or (
-        SOURCE in found and TARGET not in found and bool(source) and not target
-    )
+    only_target = bool(target) and not source and SOURCE not in found and found[0] in target
+    only_source = bool(source) and not target and SOURCE in found and TARGET not in found
+    is_reversed = only_target or only_source
     unnamed = (TARGET, SOURCE) if is_reversed else (SOURCE, TARGET)
     for codes, other, language in zip((source, target), unnamed, wanted, strict=True):
         codes += [other] * (other in found)

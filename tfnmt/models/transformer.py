@@ -23,7 +23,7 @@ from tfnmt.models.settings import check_counts, check_rates
 
 
 class TransformerBase(TranslationModel):
-    """Two stacks of whatever blocks it is given. Its attention is the top layer's, over all heads."""
+    """Two stacks of the blocks it is given. Its attention is the top layer's, over all heads."""
 
     def __init__(
         self,

@@ -86,11 +86,9 @@ class TwoWayStepper(Stepper):
 
 
 def _in_pairs(tensor: tf.Tensor) -> tf.Tensor:
-    """[2B, ...] to [B, 2, ...]."""
-    rows, *rest = sizes_of(tensor)
-    return reshape(tensor, [rows // 2, 2, *rest])
+    """[2B, ...] to [B, 2, ...]. LiteRT could not plan the loop with a size that is a quotient."""
+    return tf.reshape(tensor, [-1, 2, *sizes_of(tensor)[1:]])
 
 
 def _as_rows(tensor: tf.Tensor) -> tf.Tensor:
-    batch, _, *rest = sizes_of(tensor)
-    return reshape(tensor, [batch * 2, *rest])
+    return tf.reshape(tensor, [-1, *sizes_of(tensor)[2:]])

@@ -19,7 +19,8 @@ class AsynchronousUpdater(Updater):
     ) -> None:
         super().__init__(model, objective, options, devices)
         self._coordinator = tf.distribute.coordinator.ClusterCoordinator(devices.strategy)
-        workers = devices.strategy.cluster_resolver.cluster_spec().num_tasks("worker")
+        cluster = tf.distribute.cluster_resolver.TFConfigClusterResolver().cluster_spec()
+        workers = cluster.num_tasks("worker")
         self._most_pending = 2 * workers  # so that none waits for the chief
         self._pending: deque[tf.distribute.coordinator.RemoteValue] = deque()
         self._remote = tf.function(self._whole_step, autograph=False)
