@@ -12,7 +12,7 @@ import export
 from tfnmt import Translator
 from tfnmt.commands.export import export_run
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("serving")]
 
 EXPORT = Path(export.__file__).parent
 CLIENT = Path(__file__).parents[1] / "support/serving_client.py"
@@ -54,7 +54,7 @@ def test_the_saved_model_warms_up_and_translates(environment, request, tmp_path,
     assert report.pop("tensorflow").startswith("2.20.")
     assert report == {
         "name": "tfnmt",
-        "warmed": {"serving_default": True, "n_best": True},
+        "warmed": {"serving_default": True, "n_best": True, "glossary": True},
         "session": expected,
         "python": expected,
     }

@@ -65,5 +65,7 @@ def test_the_runtime_alone_translates_without_tensorflow_or_beam(model_paths, tm
     assert "Transformer" in run(tfnmt, "info", model, cwd=tmp_path)
     example = run(python, CHECKOUT / "examples" / "tflite_client.py", model, line, cwd=tmp_path)
     assert example == run(tfnmt, "translate", model, cwd=tmp_path, text=line)
-    refused = subprocess.run([tfnmt, "translate", model_paths["run"]], input=b"", capture_output=True)
+    refused = subprocess.run(
+        [tfnmt, "translate", model_paths["run"]], input=b"", capture_output=True
+    )
     assert refused.returncode == 1 and b"with its dependencies" in refused.stderr
