@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.chains import SIZE, SOURCE, A, B, C, Chain, chain_of, search
-from tfnmt.search.constraints import Terms
+from tfnmt.search.constraints import SPELLING_FLOOR, Terms
 from tfnmt.search.options import Sampling, SearchOptions
 from tfnmt.search.sampling import draws_for, sample_ids
 from tfnmt.text.special_ids import END, START
@@ -45,7 +45,7 @@ def random_chain(seed):
     st.lists(FORMS, max_size=2),
     st.sampled_from([1, 3]),
 )
-def test_every_term_is_in_every_hypothesis_and_scores_stay_the_model_s(seed, first, second, beam):
+def test_every_term_is_in_every_hypothesis_and_only_spelling_changes_a_score(seed, first, second, beam):
     model, options = random_chain(seed), SearchOptions(beam, length_ratio=0, length_margin=2)
     found = search(
         model, options, tf.tile(SOURCE, [2, 1]), terms=terms_of(first, second), n_best=beam
@@ -54,7 +54,9 @@ def test_every_term_is_in_every_hypothesis_and_scores_stay_the_model_s(seed, fir
         assert hypotheses
         for ids, score in hypotheses:
             assert all(any(holds(ids, form) for form in forms) for forms in terms)
-            assert score == pytest.approx(model.score(ids, options), abs=1e-3)
+            assert score >= model.score(ids, options) - 1e-3
+            if all(len(form) == 1 for forms in terms for form in forms):
+                assert score == pytest.approx(model.score(ids, options), abs=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -73,6 +75,14 @@ def test_a_wide_beam_finds_the_best_translation_that_holds_the_term(seed):
 def test_a_term_that_the_model_half_expects_takes_its_place_in_the_sentence():
     model = chain_of({START: {A: 0.99, B: 0.01}, A: {C: 1}, B: {C: 1}})
     assert search(model, SearchOptions(), terms=terms_of([[[B]]]))[0][0][0] == [B, C, END]
+
+
+def test_a_word_that_the_model_cannot_spell_stands_where_its_first_piece_fits():
+    model = chain_of({START: {A: 0.6, B: 0.4}, A: {END: 1}, B: {END: 1}, C: {END: 1}})
+    options = SearchOptions(4, 0.0, 0.0)
+    ids, score = search(model, options, terms=terms_of([[[B, C]]]))[0][0]
+    assert ids == [B, C, END]
+    assert score == pytest.approx(np.log(0.4) + SPELLING_FLOOR, abs=1e-3)
 
 
 def test_a_term_is_not_run_into_a_longer_word_unless_that_is_a_form():

@@ -1,9 +1,9 @@
 """The step that makes sure a translation holds its glossary terms.
 
 A sentence has C terms, each with A forms of which any one will do, each of up to P pieces. The
-search is guided by a debt: every piece that a hypothesis still owes lowers its score, until it is
-paid. A finished one owes nothing, so its score is the model's own. Then comes the guarantee: a
-hypothesis that wants to end, or is running out of room, may only pay.
+search is guided by a debt: every term that a hypothesis has not begun lowers its score. The model
+decides where a term begins, but not how it is spelt, so the later pieces cost little. Then comes
+the guarantee: a hypothesis that wants to end, or is running out of room, may only pay.
 """
 
 from collections.abc import Callable
@@ -20,6 +20,9 @@ from tfnmt.search.stepper import Request, Step, Stepper, log_of
 from tfnmt.text.special_ids import END
 
 _NO_FORM = 1e4  # more pieces than any form has
+# The least log-probability of a form's later pieces. A model spells a new word so badly that its
+# own figures would outweigh how well the word fits its place.
+SPELLING_FLOOR = -1.0
 _MATCHED, _OWED = "terms/matched", "terms/owed"
 
 
@@ -56,7 +59,7 @@ class ConstrainedStepper(Stepper):
         return super().initial_state(beam, length) | {_MATCHED: matched, _OWED: owed}
 
     def initial_score(self) -> tf.Tensor:
-        return -self._options.term_bonus * self._debt(self._start(1))[:, 0]
+        return -self._options.term_bonus * self._not_begun(self._start(1))[:, 0]
 
     def step(self, request: Request, state: State) -> Step:
         own_state = {name: value for name, value in state.items() if name not in (_MATCHED, _OWED)}
@@ -74,7 +77,8 @@ class ConstrainedStepper(Stepper):
         )
         wanted = tf.reshape(expected, [-1, self._terms * self._forms])
         forced_logs = log_of(tf.gather(probabilities, wanted, batch_dims=1))
-        forced_logs = reshape(forced_logs, sizes_of(expected))
+        floor = SPELLING_FLOOR + IMPOSSIBLE * (1 - tf.minimum(now.matched[:, :, 0], 1))
+        forced_logs = tf.maximum(reshape(forced_logs, sizes_of(expected)), floor)
 
         is_owing = debt > 0
         whole_debt = self._debt(_Progress(tf.zeros_like(now.matched), now.owed))
@@ -91,7 +95,7 @@ class ConstrainedStepper(Stepper):
 
         pieces = tf.concat([free, expected], 2)
         logs = tf.concat([free_logs, forced_logs + (1 - is_offered) * IMPOSSIBLE], 2)
-        paid = debt - self._debt(self._advance(now, expected, pieces)[0])
+        paid = self._not_begun(now) - self._not_begun(self._advance(now, expected, pieces)[0])
         next_state |= {_MATCHED: now.matched, _OWED: now.owed}
         return Step(pieces, logs + self._options.term_bonus * paid, attention, next_state)
 
@@ -124,9 +128,16 @@ class ConstrainedStepper(Stepper):
 
     def _debt(self, progress: _Progress) -> tf.Tensor:
         """[B, K, N]: the fewest pieces that would complete every term."""
-        remaining = self._remaining(progress) * progress.owed
-        debts = tf.reduce_sum(self._by_term(remaining, tf.reduce_min), 2)
-        return reshape(debts, sizes_of(remaining)[:3])
+        return self._least_of_each_term(self._remaining(progress) * progress.owed)
+
+    def _not_begun(self, progress: _Progress) -> tf.Tensor:
+        """[B, K, N]: how many missing terms have no form under way."""
+        return self._least_of_each_term(progress.owed * (1 - tf.minimum(progress.matched, 1)))
+
+    def _least_of_each_term(self, values: tf.Tensor) -> tf.Tensor:
+        """[B, K, N, F] to [B, K, N], summed over the terms."""
+        total = tf.reduce_sum(self._by_term(values, tf.reduce_min), 2)
+        return reshape(total, sizes_of(values)[:3])
 
     def _offered(self, now: _Progress, expected: tf.Tensor, must_pay: tf.Tensor) -> tf.Tensor:
         """[B, K, F]: 1 for the forms whose next piece is a candidate, once for each piece."""

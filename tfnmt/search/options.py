@@ -32,9 +32,9 @@ class SearchOptions:
     # Writes each glossary term's translation into the source. With None, a run does so if it was
     # trained on such annotations.
     annotate_terms: bool | None = None
-    # Makes the search put each glossary term in, and draws it there by this much a piece.
+    # Makes the search put each glossary term in, and draws it there by this much.
     force_terms: bool = True
-    term_bonus: float = 2.0
+    term_bonus: float = 4.0
 
     # What happens to a line around the search.
     split_sentences: bool = True
