@@ -115,6 +115,12 @@ def test_json_lines_in_their_usual_shapes(tmp_path, shape):
     assert pairs_in(tmp_path / "t.jsonl", ("en", "de")) == PAIRS
 
 
+@pytest.mark.parametrize("first", ['{"de": "Hund"}', '{"en": null, "de": "Hund"}'])
+def test_a_first_entry_without_its_source_does_not_swap_the_sides(tmp_path, first):
+    (tmp_path / "t.jsonl").write_text(first + '\n{"en": "cat", "de": "Katze"}')
+    assert pairs_in(tmp_path / "t.jsonl")[-1] == ("cat", "Katze")
+
+
 @pytest.mark.parametrize("line", ["{", "7", "[" * 100_000])
 def test_a_bad_json_line_is_named(tmp_path, line):
     (tmp_path / "t.jsonl").write_text(f'["a", "b"]\n{line}\n')

@@ -46,6 +46,7 @@ TERMS = ["dog", "hot dog", "Máy tính", "文件", "配置文件", "文件系统
 BITS = [
     *TERMS,
     *" " * 6,
+    "\u00a0",
     "HOT",
     "Dog",
     "s",
@@ -80,6 +81,7 @@ def tokenizer_of(kind):
     ("text", "found"),
     [
         ("A HOT  Dog, a dog", ["HOT Dog", "dog"]),
+        ("a\u00a0hot\u00a0dog\u202f!", ["hot\u00a0dog"]),
         ("dogs and hotdog and dog_food", []),
         ("MÁY TÍNH của máy tính2", ["MÁY TÍNH"]),
         ("打开配置文件系统的dog文件", ["配置文件", "dog", "文件"]),

@@ -110,7 +110,9 @@ class EntryFiles:
         language = installed_language(name)
         if language and language != "en" and READERS.get(suffix_of(name)) is read_mo:
             return ["en", language]  # spares reading a whole system's catalogues
-        return list(dict.fromkeys(code for entry in self._entries(name) for code in entry.texts))
+        orders = dict.fromkeys(tuple(entry.texts) for entry in self._entries(name))
+        # An entry that lacks its source must not make the target the first language.
+        return [code for order in sorted(orders, key=lambda o: len(o) < 2) for code in order]
 
     def _entries(self, name: str) -> Iterator[Entry]:
         reader = READERS.get(suffix_of(name), read_table)

@@ -8,6 +8,9 @@ from tfnmt.runtime import graph_text
 from tfnmt.text.glossary import MAX_FORMS
 from tfnmt.text.markers import RESERVED
 from tfnmt.text.term_matcher import MAX_TERM_CHARACTERS
+from tfnmt.text.units import SPACES
+
+_SPACE_BEFORE = f"^[{SPACES}]+"
 
 
 class Units(NamedTuple):
@@ -39,7 +42,7 @@ def units_of(sentences: tf.Tensor) -> Units:
     units = graph_text.split_units(sentences)
     owners = units.value_rowids()
     ends = graph_text.sums_in_rows(units.with_values(tf.strings.length(units.values)))
-    text = tf.strings.regex_replace(units.values, "^ ", "")
+    text = tf.strings.regex_replace(units.values, _SPACE_BEFORE, "")
     return Units(text, owners, ends + tf.gather(sentence_starts(sentences), owners))
 
 
@@ -99,4 +102,4 @@ def find_terms(units: Units, keys: tf.Tensor, prefixes: tf.Tensor | str = "") ->
 
 
 def _keys_of(units: tf.Tensor) -> tf.Tensor:
-    return graph_text.rewritten(tf.strings.lower(units, "utf-8"), [("^ ", ""), ("’", "'")])
+    return graph_text.rewritten(tf.strings.lower(units, "utf-8"), [(_SPACE_BEFORE, ""), ("’", "'")])

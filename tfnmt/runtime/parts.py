@@ -8,7 +8,7 @@ from tfnmt.text.cutting import Cutter
 from tfnmt.text.glossary import Glossary
 from tfnmt.text.markers import TERM_CLOSE, TERM_OPEN, TERM_TARGET
 from tfnmt.text.special_ids import TERM_FLAG
-from tfnmt.text.units import byte_ends, split_units
+from tfnmt.text.units import SPACES, byte_ends, split_units
 from tfnmt.text.vocabulary import Vocabulary
 
 # Whatever joins a source sorts by ORDERS * a piece's place + one of these.
@@ -42,7 +42,7 @@ class PartMaker:
         flagged = set(vocabulary.term_places(sentence, ids))
         units = split_units(sentence)
         unit_ends = byte_ends(units)
-        words = [units[bisect.bisect_left(unit_ends, end)].strip(" ") for end in ends]
+        words = [units[bisect.bisect_left(unit_ends, end)].lstrip(SPACES) for end in ends]
         waiting = [(m.pieces(ends), glossary.forms[m.key]) for m in reversed(matches) if glossary]
         parts, start = [], 0
         for own in self._cutter.cut(ids):

@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tfnmt.text.units import byte_ends, split_units, unit_key
+from tfnmt.text.units import SPACES, byte_ends, split_units, unit_key
 
 MAX_TERM_CHARACTERS = 500
 
@@ -38,7 +38,7 @@ class TermMatcher:
         for first, count, key in self._occurrences(units):
             if first >= free:
                 free = first + count
-                start = ends[first] - len(units[first].lstrip(" ").encode())
+                start = ends[first] - len(units[first].lstrip(SPACES).encode())
                 matches.append(Match(key, start, ends[free - 1]))
         return matches
 

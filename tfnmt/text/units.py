@@ -11,7 +11,8 @@ from tfnmt.text.normalize import normalize
 from tfnmt.text.patterns import UNSPACED, compiled
 
 WORD_CHARACTER = rf"(?:[^\P{{L}}{UNSPACED}]|[\p{{M}}\p{{N}}_" + "\u200c])"
-UNIT = f" ?(?:{WORD_CHARACTER}+|[^ ])"
+SPACES = " \u00a0\u202f"  # Normalising keeps the two that do not break.
+UNIT = f"[{SPACES}]?(?:{WORD_CHARACTER}+|[^ ])"
 # For Chinese that has already been split into words.
 SPACED_UNIT = r" ?(?:[\p{L}\p{M}\p{N}_" + "\u200c]+|[^ ])"
 
@@ -23,7 +24,7 @@ def split_units(text: str, pattern: str = UNIT) -> list[str]:
 
 def unit_key(unit: str) -> str:
     """What the ways of writing a unit have in common."""
-    return unit.lstrip(" ").lower().replace("’", "'")
+    return unit.lstrip(SPACES).lower().replace("’", "'")
 
 
 def term_key(term: str) -> str:
