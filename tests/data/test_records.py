@@ -37,4 +37,4 @@ def test_a_changed_byte_or_a_cut_is_noticed_anywhere(shard):
     for damaged in [*changed, whole[:5], whole[:-1]]:
         shard.write_bytes(damaged)
         with pytest.raises(UserError, match="damaged"):
-            read_shard(shard.path)
+            read_shard(shard)

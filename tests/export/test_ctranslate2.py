@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,13 +16,14 @@ from tfnmt.runtime.text_graph import TextGraph
 from tfnmt.runtime.translator import Translator
 from tfnmt.search.options import SearchOptions
 from tfnmt.text.learn_wordpieces import learn_wordpieces
+from tfnmt.text.markers import RESERVED
 from tfnmt.text.vocabulary import Vocabulary
 
 pytest.importorskip("ctranslate2", reason="the ctranslate2 extra is not installed")
 
 
 def our_greedy(run, lines):
-    greedy = dataclasses.replace(run.search, beam=1)
+    greedy = dataclasses.replace(run.search, beam=1, split_sentences=False)
     ingredients = run.load_model(), run.vocabulary, greedy, run.max_source_length
     return Translator(graph_engine(TextGraph(*ingredients))).translate(lines)
 
@@ -81,7 +83,11 @@ def test_post_norm_untied_and_per_side_vocabularies_agree_too(transformer_run, s
     write_ctranslate2(run, tmp_path, int8=False)
     ours = our_greedy(run, sources)
     assert len(set(ours)) > 20
-    assert agreement(ours, translate_with_ctranslate2(tmp_path, sources, 1)) >= 0.99
+    # Random weights also write markers, which our rules for text remove.
+    theirs = translate_with_ctranslate2(tmp_path, sources, 1)
+    plain = [pair for pair in zip(ours, theirs, strict=True) if not re.search(RESERVED, pair[1])]
+    assert len(plain) > 100
+    assert agreement(*zip(*plain, strict=True)) >= 0.99
 
 
 def test_int8_is_smaller_and_translates_much_alike(

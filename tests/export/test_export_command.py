@@ -83,7 +83,7 @@ def test_an_op_that_the_target_lacks_fails_the_export_by_name(tmp_path, format):
 
     run = EchoRun()
     run.load_model = lambda: PythonModel(run.vocabulary.target)
-    run.has_weights = lambda: True
+    run.has_weights, run.runs = lambda: True, [run]
     with pytest.raises(UserError, match="PyFunc"):
         export_run(run, format, tmp_path / "out")
     assert list(tmp_path.iterdir()) == []
@@ -94,7 +94,7 @@ def test_a_shortlisted_export_becomes_the_next_version(
 ):
     base = shutil.copytree(model_paths["savedmodel"], tmp_path / "served")
     monkeypatch.setattr(Run, "open", lambda path: run)
-    words = ["export", "run", "--format", "savedmodel", "--shortlist", "--out", str(base)]
+    words = ["export", str(run.folder), "--format", "savedmodel", "--shortlist", "--out", str(base)]
     assert main(words) == 0
     printed = capsys.readouterr()
     assert "docker run" in printed.out and "curl" in printed.out

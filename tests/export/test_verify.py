@@ -4,12 +4,13 @@ import pytest
 
 from export.verify import verify
 from tfnmt import UserError
+from tfnmt.data.dev_set import DevPair
 
 
 def corpus(size):
     rng = random.Random(0)
     words = [f"w{number}" for number in range(500)]
-    return [(f"{n}", " ".join(rng.choices(words, k=10))) for n in range(size)]
+    return [DevPair(f"{n}", " ".join(rng.choices(words, k=10))) for n in range(size)]
 
 
 class System:
@@ -19,11 +20,11 @@ class System:
         rng = random.Random(seed)
         self.lines = {
             source: " ".join("?" if rng.random() < rate else word for word in target.split())
-            for source, target in pairs
+            for source, target, _ in pairs
         }
         self.asked = 0
 
-    def __call__(self, sources):
+    def __call__(self, sources, to):
         self.asked += len(sources)
         return [self.lines[source] for source in sources]
 
@@ -67,4 +68,4 @@ def test_a_broken_export_fails_even_on_three_lines():
 def test_a_float_export_must_agree_even_if_there_is_no_bleu_to_lose():
     pairs = corpus(50)
     with pytest.raises(UserError, match="differs from its checkpoint"):
-        verify(lambda lines: ["other"] * len(lines), System(pairs, 1), pairs, exact=True)
+        verify(lambda lines, to: ["other"] * len(lines), System(pairs, 1), pairs, exact=True)

@@ -68,7 +68,7 @@ def test_decoder_block(pre_norm):
     copy(ours.around_source_attention.norm, theirs._cross_attention_layer_norm)
     source = Attended(*ours.source_attention.keys_and_values(as_rows(SOURCE), (2, 5)), SOURCE_BIAS)
     bias = causal_bias(tf.ones([2, 4], tf.int32))[:, None, None]
-    actual, _, _ = ours.transform(as_rows(TARGET), (2, 1, 4), bias, None, source, None)
+    actual, _, _ = ours.transform(as_rows(TARGET), (2, 1, 4), bias, None, [source], None)
     expected = theirs(TARGET, SOURCE, encoder_padding_mask=SEGMENTS)
     np.testing.assert_allclose(actual, as_rows(expected), atol=1e-5)
 

@@ -107,7 +107,7 @@ def _by_length(
         number: [(place, bleu(system, lines)) for place, lines in enumerate(groups)]
         for number, system in enumerate(systems)
     }
-    names = [f"{lengths[lines].min()}–{lengths[lines].max()}" for lines in groups]
+    names = ["–".join(map(str, sorted({min(lengths[g]), max(lengths[g])}))) for g in groups]
     chart = line_chart(series, "source words and signs", "BLEU", names)
     counts = ", ".join(f"{len(lines):,}" for lines in groups)
     return f"{chart}{_legend(systems)}<p>The groups hold {counts} lines.</p>"
