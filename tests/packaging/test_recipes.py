@@ -1,4 +1,4 @@
-"""Every shipped recipe, at its full size, through training and both exports."""
+"""The shipped recipes, at their full size, through training and both exports."""
 
 import subprocess
 import sys
@@ -16,7 +16,8 @@ FOR_A_TRAINED_RUN = ("adapt", "rl")
 RECIPES = [
     pytest.param(path.stem, marks=[pytest.mark.xdist_group("large")] * ("paper" in path.stem))
     for path in sorted(CONFIGS.glob("*.gin"), key=lambda path: ("paper" not in path.stem, path))
-    if path.stem != "elmo"  # It has no export of its own.
+    # ELMo has no export of its own, and Multi30k's recipes only tune the Transformer's.
+    if not path.stem.startswith(("elmo", "multi30k"))
 ]
 PARTS_TOGETHER = [
     "rnn_search parts/words parts/coverage parts/guided_alignment parts/character_cnn",
