@@ -44,7 +44,7 @@ def percent(part: float, whole: float) -> str:
 
 
 def as_markdown(tables: Tables) -> str:
-    lines = []
+    lines: list[str] = []
     for title, rows in tables.items():
         if rows:
             names = list(dict.fromkeys(name for row in rows for name in row))

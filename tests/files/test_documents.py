@@ -39,7 +39,9 @@ XLIFF_1 = """<?xml version="1.0" encoding="UTF-8"?>
 </xliff>
 """
 XLIFF_2 = """<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.0" srcLang="en">
-<file id="f"><unit id="1"><segment><source>a <pc id="1">dog</pc><ph id="2"/></source></segment></unit></file></xliff>"""
+<file id="f"><unit id="1">
+<segment><source>a <pc id="1">dog</pc><ph id="2"/></source></segment>
+</unit></file></xliff>"""
 PO = r"""# A remark
 msgid ""
 msgstr ""

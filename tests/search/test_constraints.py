@@ -45,7 +45,9 @@ def random_chain(seed):
     st.lists(FORMS, max_size=2),
     st.sampled_from([1, 3]),
 )
-def test_every_term_is_in_every_hypothesis_and_only_spelling_changes_a_score(seed, first, second, beam):
+def test_every_term_is_in_every_hypothesis_and_only_spelling_changes_a_score(
+    seed, first, second, beam
+):
     model, options = random_chain(seed), SearchOptions(beam, length_ratio=0, length_margin=2)
     found = search(
         model, options, tf.tile(SOURCE, [2, 1]), terms=terms_of(first, second), n_best=beam

@@ -8,6 +8,7 @@ import numpy as np
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_LONGEST_LABEL = 30
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 460, 260, 48, 20, 12, 44
 _MOST_POINTS = 400
 _MOST_MARKED = 30
@@ -56,9 +57,9 @@ def line_chart(
 
 def heat_map(columns: Sequence[str], rows: Sequence[str], weights: np.ndarray) -> str:
     """A table, so that the browser lays out each word in its own script and direction."""
-    head = "".join(f"<th><span><bdi>{escape(word)}</bdi></span></th>" for word in columns)
+    head = "".join(f"<th><span>{_label(word)}</span></th>" for word in columns)
     body = "".join(
-        f"<tr><th><bdi>{escape(word)}</bdi></th>"
+        f"<tr><th>{_label(word)}</th>"
         + "".join(
             f'<td style="background:rgba(0,70,140,{w:.2f})" title="{w:.2f}"></td>' for w in row
         )
@@ -68,6 +69,12 @@ def heat_map(columns: Sequence[str], rows: Sequence[str], weights: np.ndarray) -
         )
     )
     return f'<table class="heat"><thead><tr><th></th>{head}</tr></thead>{body}</table>'
+
+
+def _label(word: str) -> str:
+    """One endless word must not push the map off the page."""
+    shown = word if len(word) <= _LONGEST_LABEL else word[:_LONGEST_LABEL] + "…"
+    return f"<bdi>{escape(shown)}</bdi>"
 
 
 def _text(x: float, y: float, text: str, anchor: str = "middle") -> str:
