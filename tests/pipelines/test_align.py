@@ -115,7 +115,7 @@ def test_words_in_the_lexicon_stay_text_in_a_spreadsheet(tmp_path):
 
 
 def test_nothing_to_align_or_a_foreign_folder_is_refused(tmp_path):
-    files = write_pairs(tmp_path, "text", SKIPPED)
+    files = CorpusFiles(write_pairs(tmp_path, "text", SKIPPED))
     with pytest.raises(UserError, match="nothing to align"):
         align_text(files, tmp_path / "out")
     with pytest.raises(UserError, match="will not replace"):

@@ -44,14 +44,17 @@ class TwoWayStepper(Stepper):
     def step(self, request: Request, state: State) -> Step:
         rows, beam = sizes_of(request.last)
         running = tf.cast(request.running, tf.int32)
-        # A direction that has stopped shows its best hypothesis alone, from then on.
-        shown = running * tf.range(beam)
+        # LiteRT's converter miscompiles the arithmetic on a range that is the constant [0].
+        is_greedy = isinstance(beam, int) and beam == 1
+        if not is_greedy:  # A direction that has stopped shows its best hypothesis alone.
+            shown = running * tf.range(beam)
+            state = {name: pick(value, shown) for name, value in state.items()}
         target = {name: feature[..., 0] for name, feature in self._target(request).items()}
         target["segments"] *= running
         logits, attention, next_state, _ = self._model.step_both(
             {name: _in_pairs(feature) for name, feature in target.items()},
             self.rows["memory"] | self._output,
-            {name: _in_pairs(pick(value, shown)) for name, value in state.items()},
+            {name: _in_pairs(value) for name, value in state.items()},
         )
         assert next_state is not None
         size = sizes_of(logits)[-1]
@@ -61,10 +64,7 @@ class TwoWayStepper(Stepper):
             log_of(tf.nn.softmax(tf.reshape(logits, [-1, size]))), [rows, beam, beam, size]
         )
 
-        is_live = (request.so_far > IMPOSSIBLE / 10) | tf.equal(tf.range(beam), 0)
-        partners = _as_rows(tf.reverse(_in_pairs(tf.cast(is_live, tf.float32)), [1]))
-        shares = partners / tf.reduce_sum(partners, 1, keepdims=True)
-        mean = tf.reduce_sum(logs * reshape(shares, [rows, 1, beam, 1]), 2)
+        mean = logs if is_greedy else _mean_over_partners(logs, request.so_far)
         pieces, log_probabilities = self._likeliest(tf.exp(tf.reshape(mean, [-1, size])), request)
         state = {name: _as_rows(value) for name, value in next_state.items()}
         return self._finished_step(pieces, log_probabilities, _as_rows(attention), state)
@@ -83,6 +83,15 @@ class TwoWayStepper(Stepper):
         turned = tf.gather(backward, mirrored, batch_dims=2)
         forward = Hypotheses(ids[:, 0], scores[:, 0])
         return best_of(forward, Hypotheses(turned, scores[:, 1]), sizes_of(scores)[2])
+
+
+def _mean_over_partners(logs: tf.Tensor, so_far: tf.Tensor) -> tf.Tensor:
+    """[2B, K, K, V] to [2B, K, V], over the other direction's live hypotheses."""
+    rows, beam = sizes_of(so_far)
+    is_live = (so_far > IMPOSSIBLE / 10) | tf.equal(tf.range(beam), 0)
+    partners = _as_rows(tf.reverse(_in_pairs(tf.cast(is_live, tf.float32)), [1]))
+    shares = partners / tf.reduce_sum(partners, 1, keepdims=True)
+    return tf.reduce_sum(logs * reshape(shares, [rows, 1, beam, 1]), 2)
 
 
 def _in_pairs(tensor: tf.Tensor) -> tf.Tensor:
