@@ -74,6 +74,6 @@ def test_guided_alignment_adds_the_attention_s_cross_entropy_on_linked_pieces(sa
     links[0, 0, 1] = links[0, 2, 2] = links[0, 2, 3] = 1
     batch = BATCH._replace(extras={"links": tf.constant(links)})
     loss = loss_of(CrossEntropy(guided_alignment=0.5), sample_data, batch)
-    logs = np.log(ATTENTION[0, 0])
+    logs = np.log(ATTENTION[0, 0] + 1e-6)  # which keeps the loss finite at no attention
     missed = -logs[0, 1] - (logs[2, 2] + logs[2, 3]) / 2
-    assert float(loss.total) == pytest.approx(keras_loss(LOGITS[0]) + 0.5 * missed, rel=1e-3)
+    assert float(loss.total) == pytest.approx(keras_loss(LOGITS[0]) + 0.5 * missed, rel=1e-4)
