@@ -10,6 +10,8 @@ from tfnmt.search.options import Sampling, SearchOptions
 from tfnmt.search.scoring import IMPOSSIBLE, impossible_where
 from tfnmt.search.stepper import Hypotheses, Request, Step, Stepper, log_of
 
+_BLOCK = 64
+
 
 class _SamplingStepper(Stepper):
     def __init__(
@@ -32,9 +34,8 @@ class _SamplingStepper(Stepper):
         if top_k := self._sampling.top_k:
             least = tf.math.top_k(tempered, min(top_k, size)).values[:, -1:]
             tempered += impossible_where(tempered < least)
-        sums = tf.cumsum(tf.nn.softmax(tempered), 1)
         draws = tf.reshape(self.rows["draws"][:, :, request.time], [-1, 1])
-        pieces = tf.searchsorted(sums, draws * sums[:, -1:])
+        pieces = drawn_places(tf.nn.softmax(tempered), draws)
         chances = tf.gather(tf.nn.softmax(logits), pieces, batch_dims=1)
         pieces, chances = (reshape(x, [*sizes_of(request.last), 1]) for x in (pieces, chances))
         return self._finished_step(pieces, log_of(chances), attention, next_state)
@@ -53,6 +54,28 @@ def sample_ids(
     """
     stepper = _SamplingStepper(model, source_ids, options, sampling, draws)
     return greedy_search(stepper, options, True, sizes_of(draws)[1])
+
+
+def drawn_places(chances: tf.Tensor, draws: tf.Tensor) -> tf.Tensor:
+    """Where the running sum of each row of `chances` [N, V] reaches its share `draws` [N, 1].
+
+    A running sum over the vocabulary would be most of a small model's step, since it is not
+    vectorised. So this finds a block first, and then the place in it.
+    """
+    size = sizes_of(chances)[1]
+    count = (size + _BLOCK - 1) // _BLOCK
+    blocks = tf.reshape(tf.pad(chances, [[0, 0], [0, count * _BLOCK - size]]), [-1, count, _BLOCK])
+    block, rest = _reached(tf.reduce_sum(blocks, 2), draws)
+    return block * _BLOCK + _reached(tf.gather(blocks, block[:, 0], batch_dims=1), rest)[0]
+
+
+def _reached(weights: tf.Tensor, shares: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The place that each share falls on, and how far into it, as a share on (0, 1] again."""
+    sums = tf.pad(tf.cumsum(weights, 1), [[0, 0], [1, 0]])
+    wanted = shares * sums[:, -1:]
+    place = tf.searchsorted(sums[:, 1:], wanted)
+    low, high = (tf.gather(sums, place + side, batch_dims=1) for side in (0, 1))
+    return place, (wanted - low) / (high - low)
 
 
 def draws_for(source_ids: np.ndarray, count: int, length: int, seed: list[int]) -> np.ndarray:
