@@ -44,11 +44,15 @@ def random_chain(seed):
     st.lists(FORMS, max_size=3),
     st.lists(FORMS, max_size=2),
     st.sampled_from([1, 3]),
+    st.booleans(),
 )
 def test_every_term_is_in_every_hypothesis_and_only_spelling_changes_a_score(
-    seed, first, second, beam
+    seed, first, second, beam, annotated
 ):
-    model, options = random_chain(seed), SearchOptions(beam, length_ratio=0, length_margin=2)
+    model = random_chain(seed)
+    options = SearchOptions(
+        beam, length_ratio=int(annotated), length_margin=2, annotate_terms=annotated
+    )
     found = search(
         model, options, tf.tile(SOURCE, [2, 1]), terms=terms_of(first, second), n_best=beam
     )

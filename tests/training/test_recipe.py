@@ -22,6 +22,12 @@ def test_a_recipe_resolves_from_any_folder_and_survives_storing(config, tmp_path
     assert recipe.bindings["Training"]["adam_beta1"] == 0.9  # which no recipe names
 
 
+def test_adapting_a_run_that_ended_with_rl_trains_on_likelihood():
+    after_rl = Recipe(read_bindings(["configs/rl.gin"], [TRANSFORMER]))
+    adapted = Recipe(read_bindings(["configs/adapt.gin"]), after_rl.bindings)
+    assert type(adapted.objective).__name__ == "CrossEntropy"
+
+
 def test_a_config_in_the_current_folder_wins_over_the_packaged_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("configs/shared").mkdir(parents=True)

@@ -51,8 +51,11 @@ class ConstrainedStepper(Stepper):
         self.rows["forms"] = tf.pad(forms, [[0, 0], [0, 0], [0, 1]])
         self.rows["lengths"] = reshape(lengths, [batch, 1, 1, self._terms * self._forms])
         self._continues = terms.continues_word.astype(np.float32)
-        self.rows["caps"] += tf.cast(self._debt(self._start(1))[:, 0], tf.int32)
-        self.max_length += self._terms * longest
+        # A source that holds the terms' translations has earned their room, and room costs time.
+        has_room = options.annotate_terms and options.cap_ratio >= 1
+        widen = tf.maximum if has_room else tf.add
+        self.rows["caps"] = widen(self.caps, tf.cast(self._debt(self._start(1))[:, 0], tf.int32))
+        self.max_length = widen(self.max_length, self._terms * longest)
 
     def initial_state(self, beam: Size, length: Size) -> State:
         matched, owed = self._start(beam)
