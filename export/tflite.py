@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import tensorflow as tf
 
 from export import flatbuffer
@@ -14,9 +13,10 @@ from export.facts import facts_of
 from export.int8 import quantize_weights
 from export.rewrites import build_in_slot_writes, make_top_k_static
 from tfnmt.errors import UserError
+from tfnmt.layers.shapes import Size
 from tfnmt.quiet import native_messages_hidden
 from tfnmt.runtime.export_facts import FACTS_FILE
-from tfnmt.runtime.tflite_model import BEAM, GLOSSARY, GREEDY, USUAL_BEAM
+from tfnmt.runtime.tflite_model import BEAM, GLOSSARY, GREEDY, USUAL_BEAM, USUAL_GLOSSARY
 from tfnmt.runtime.trained import Trained
 from tfnmt.search.beam import beam_search
 from tfnmt.search.constraints import Terms
@@ -36,8 +36,8 @@ def write_tflite(
 ) -> None:
     """Writes several signatures over one copy of the weights.
 
-    LiteRT runs a search faster when its beam is fixed, so the run's usual beam gets a signature
-    beside the general one.
+    LiteRT runs a search faster when its beam is fixed, so the run's usual beam gets signatures
+    beside the general ones.
     """
     model, options, vocabulary = run.load_model(), run.search, run.vocabulary
     facts = facts_of(
@@ -54,17 +54,11 @@ def write_tflite(
         return beam_search(stepper, options, beam[0], n_best[0], in_rounds=False)
 
     def constrained(
-        source_ids: tf.Tensor, beam: tf.Tensor, n_best: tf.Tensor, terms: tf.Tensor
+        source_ids: tf.Tensor, terms: tf.Tensor, beam: Size = options.beam, n_best: Size = 1
     ) -> Hypotheses:
-        forced = Terms(terms, np.array(vocabulary.target.continues_word))
+        forced = Terms.of(terms, vocabulary.target)
         return translate_ids(
-            model,
-            source_ids,
-            options,
-            beam=beam[0],
-            n_best=n_best[0],
-            terms=forced,
-            in_rounds=False,
+            model, source_ids, options, beam=beam, n_best=n_best, terms=forced, in_rounds=False
         )
 
     parts = {
@@ -74,7 +68,15 @@ def write_tflite(
     if options.beam > 1:
         parts[USUAL_BEAM] = convert(with_beam(options.beam), [_SOURCE_IDS], int8)
     if facts.takes_glossary:
-        parts[GLOSSARY] = convert(constrained, [_SOURCE_IDS, _BEAM, _N_BEST, _TERMS], int8)
+        parts[GLOSSARY] = convert(
+            lambda source_ids, beam, n_best, terms: constrained(
+                source_ids, terms, beam[0], n_best[0]
+            ),
+            [_SOURCE_IDS, _BEAM, _N_BEST, _TERMS],
+            int8,
+        )
+        if options.beam > 1:
+            parts[USUAL_GLOSSARY] = convert(constrained, [_SOURCE_IDS, _TERMS], int8)
     content = flatbuffer.pack(flatbuffer.join(parts))
 
     files = vocabulary.files()

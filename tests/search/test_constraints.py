@@ -20,13 +20,13 @@ FORMS = st.lists(
 )
 
 
-def terms_of(*sentences, continuing=()):
+def terms_of(*sentences, continuing=(), cue=SIZE):
     ids = np.zeros((len(sentences), 3, 2, 3), np.int32)
     for row, terms in enumerate(sentences):
         for term, forms in enumerate(terms):
             for form, pieces in enumerate(forms):
                 ids[row, term, form, : len(pieces)] = pieces
-    return Terms(tf.constant(ids), np.isin(np.arange(SIZE), continuing))
+    return Terms(tf.constant(ids), np.isin(np.arange(SIZE), continuing), cue)
 
 
 def holds(ids, form):
@@ -89,6 +89,27 @@ def test_a_word_that_the_model_cannot_spell_stands_where_its_first_piece_fits():
     ids, score = search(model, options, terms=terms_of([[[B, C]]]))[0][0]
     assert ids == [B, C, END]
     assert score == pytest.approx(np.log(0.4) + SPELLING_FLOOR, abs=1e-3)
+
+
+def test_a_cue_places_a_term_that_the_model_would_never_write():
+    model = chain_of({START: {C: 0.3, A: 0.7}, C: {A: 1}, B: {A: 1}, A: {END: 1}})
+    options = SearchOptions(4, 0.0, 0.0)
+    ids, score = search(model, options, terms=terms_of([[[B]]], cue=C))[0][0]
+    assert ids == [C, B, A, END]
+    assert score == pytest.approx(np.log(0.3), abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_cue_comes_only_before_a_missing_term(seed):
+    model, forms = random_chain(seed), [[A, B], [B, B, A]]
+    model.logits = model.logits + 3 * (np.arange(SIZE) == C).astype("f")
+    terms = terms_of([[form] for form in forms], cue=C)
+    (found,) = search(model, SearchOptions(3), terms=terms, n_best=3)
+    assert any(C in ids for ids, _ in found)
+    for ids, _ in found:
+        assert all(holds(ids, form) for form in forms)
+        for at in np.flatnonzero(np.equal(ids, C)):
+            assert ids[at + 1] in [form[0] for form in forms if not holds(ids[:at], form)]
 
 
 def test_a_term_is_not_run_into_a_longer_word_unless_that_is_a_form():

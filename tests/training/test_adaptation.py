@@ -128,9 +128,9 @@ def test_annotations_offer_what_the_target_holds_and_slots_come_on_both_sides(
     ):
         source, target = decode(example.source), decode(example.target)
         if terms := compiled(f"{TERM_OPEN} ?(.*?){TERM_TARGET} (.*?){TERM_CLOSE}").findall(source):
-            assert target == record.target_text and all(
-                f" {form}" in f" {target}" for _, form in terms
-            )
+            assert target.replace(TERM_OPEN, "").strip() == record.target_text
+            assert target.count(TERM_OPEN) == len(terms)
+            assert all(f"{TERM_OPEN} {form}" in target for _, form in terms)
             assert (
                 compiled(f"{TERM_OPEN}|{TERM_TARGET}.*?{TERM_CLOSE}").sub("", source).strip()
                 == record.source_text

@@ -6,7 +6,6 @@ B is the lines, G their segments, P the sentences' parts and N the translations 
 
 import contextlib
 
-import numpy as np
 import tensorflow as tf
 
 from tfnmt.errors import UserError
@@ -94,7 +93,7 @@ class TextGraph:
     ) -> Hypotheses:
         forced = None
         if terms is not None and self.options.force_terms:
-            forced = Terms(terms, np.array(self.vocabulary.target.continues_word))
+            forced = Terms.of(terms, self.vocabulary.target)
         return translate_ids(
             self.model,
             source_ids,

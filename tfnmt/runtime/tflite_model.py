@@ -14,7 +14,9 @@ from tfnmt.runtime.export_facts import FACTS_FILE, ExportFacts
 from tfnmt.runtime.interpreter_pool import InterpreterPool
 from tfnmt.text.vocabulary import Vocabulary
 
-GREEDY, USUAL_BEAM, BEAM, GLOSSARY = "greedy", "usual_beam", "beam", "glossary"  # the signatures
+# The signatures.
+GREEDY, USUAL_BEAM, BEAM = "greedy", "usual_beam", "beam"
+USUAL_GLOSSARY, GLOSSARY = "usual_glossary", "glossary"
 _LENGTH_STEP = 4
 
 
@@ -49,13 +51,14 @@ class TfliteModel:
         padded = np.zeros((batch, length + -length % _LENGTH_STEP), np.int32)
         padded[:, :length] = source_ids
         inputs = {"source_ids": padded}
+        is_usual = beam > 1 and (beam, n_best) == (self.options.beam, 1)
         if terms is not None:
-            signature = GLOSSARY
+            signature = USUAL_GLOSSARY if is_usual else GLOSSARY
             inputs["terms"] = np.pad(terms, [(0, 0)] * 3 + [(0, -terms.shape[3] % _LENGTH_STEP)])
         elif beam == 1:
             signature = GREEDY
         else:
-            signature = USUAL_BEAM if (beam, n_best) == (self.options.beam, 1) else BEAM
+            signature = USUAL_BEAM if is_usual else BEAM
         if signature in (BEAM, GLOSSARY):
             inputs.update(beam=np.array([beam], np.int32), n_best=np.array([n_best], np.int32))
         outputs = self._interpreters.run(signature, inputs, keep_shape=batch == 1)

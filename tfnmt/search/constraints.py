@@ -2,12 +2,13 @@
 
 A sentence has C terms, each with A forms of which any one will do, each of up to P pieces. The
 search is guided by a debt: every term that a hypothesis has not begun lowers its score. The model
-decides where a term begins, but not how it is spelt, so the later pieces cost little. Then comes
-the guarantee: a hypothesis that wants to end, or is running out of room, may only pay.
+decides where a term begins, but not how it is spelt, so the later pieces cost little. A model
+trained on annotations says where with a cue, and then the likeliest missing term begins for free.
+Then comes the guarantee: a hypothesis that wants to end, or is running out of room, may only pay.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import tensorflow as tf
@@ -17,7 +18,9 @@ from tfnmt.models.interface import State, TranslationModel
 from tfnmt.search.options import SearchOptions
 from tfnmt.search.scoring import IMPOSSIBLE, impossible_where
 from tfnmt.search.stepper import Request, Step, Stepper, log_of
+from tfnmt.text.markers import TERM_OPEN
 from tfnmt.text.special_ids import END
+from tfnmt.text.tokenizer import Tokenizer
 
 _NO_FORM = 1e4  # more pieces than any form has
 # The least log-probability of a form's later pieces. A model spells a new word so badly that its
@@ -29,6 +32,11 @@ _MATCHED, _OWED = "terms/matched", "terms/owed"
 class Terms(NamedTuple):
     ids: tf.Tensor  # [B, C, A, P], PAD-filled
     continues_word: np.ndarray  # [V]: such a piece may not follow a term
+    cue: int  # the piece by which a model calls for a term
+
+    @classmethod
+    def of(cls, ids: tf.Tensor, target: Tokenizer) -> Self:
+        return cls(ids, np.array(target.continues_word), target.ids[TERM_OPEN])
 
 
 class _Progress(NamedTuple):
@@ -50,7 +58,7 @@ class ConstrainedStepper(Stepper):
         lengths = tf.reduce_sum(tf.cast(forms > 0, tf.float32), 2)
         self.rows["forms"] = tf.pad(forms, [[0, 0], [0, 0], [0, 1]])
         self.rows["lengths"] = reshape(lengths, [batch, 1, 1, self._terms * self._forms])
-        self._continues = terms.continues_word.astype(np.float32)
+        self._continues, self._cue = terms.continues_word.astype(np.float32), terms.cue
         # A source that holds the terms' translations has earned their room, and room costs time.
         has_room = options.annotate_terms and options.cap_ratio >= 1
         widen = tf.maximum if has_room else tf.add
@@ -92,13 +100,18 @@ class ConstrainedStepper(Stepper):
             tf.equal(tf.expand_dims(free, 3), tf.expand_dims(expected, 2)), tf.float32
         )
         repeats = tf.reduce_max(repeats * tf.expand_dims(is_offered, 2), 3)
-        free_logs += repeats * IMPOSSIBLE + impossible_where(
-            must_pay | (is_owing & tf.equal(free, END))
-        )
+        is_cued = tf.cast(tf.equal(tf.expand_dims(request.last, 2), self._cue), tf.float32)
+        barred = self._cue + tf.cast(is_owing, tf.int32) * (END - self._cue)
+        free_logs += (repeats + is_cued) * IMPOSSIBLE
+        free_logs += impossible_where(must_pay | tf.equal(free, barred))
+        likeliest = tf.reduce_max(forced_logs - (1 - is_offered) * _NO_FORM, 2, keepdims=True)
+        forced_logs += (1 - is_offered) * IMPOSSIBLE - is_cued * likeliest
 
         pieces = tf.concat([free, expected], 2)
-        logs = tf.concat([free_logs, forced_logs + (1 - is_offered) * IMPOSSIBLE], 2)
+        logs = tf.concat([free_logs, forced_logs], 2)
         paid = self._not_begun(now) - self._not_begun(self._advance(now, expected, pieces)[0])
+        # A cue is as good as a first piece, which then pays no more.
+        paid += tf.cast(tf.equal(pieces, self._cue), tf.float32) - is_cued
         next_state |= {_MATCHED: now.matched, _OWED: now.owed}
         return Step(pieces, logs + self._options.term_bonus * paid, attention, next_state)
 

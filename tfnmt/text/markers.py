@@ -11,6 +11,7 @@ def _marks(start: int, count: int) -> list[str]:
 # What a model reads in place of a sentence's placeholders. The last also stands for any further.
 SLOTS = _marks(0, 8)
 # An annotated source: TERM_OPEN, the source term, TERM_TARGET, its translation, TERM_CLOSE.
+# In the target, TERM_OPEN is the cue that stands before that translation.
 TERM_OPEN, TERM_TARGET, TERM_CLOSE = _marks(8, 3)
 # Opens the source of a back-translated pair. In a file it is spelt as SYNTHETIC_LABEL.
 (SYNTHETIC,) = _marks(11, 1)

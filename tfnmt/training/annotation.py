@@ -123,7 +123,9 @@ class Annotator:
             target if self._shared else tokenizer.encode_term(self._target.tokenizer.decode(target))
         )
         opening, middle, closing = (tokenizer.ids[m] for m in (TERM_OPEN, TERM_TARGET, TERM_CLOSE))
-        return [opening, *source, middle, *offered, closing], target
+        # A small model learns to place one known piece long before it learns to copy a new word.
+        cue = self._target.tokenizer.ids[TERM_OPEN]
+        return [opening, *source, middle, *offered, closing], [cue, *target]
 
     def _as_placeholder(
         self, source: Ids, target: Ids, number: int, random: np.random.Generator
