@@ -100,16 +100,17 @@ def test_a_cue_places_a_term_that_the_model_would_never_write():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_cue_comes_only_before_a_missing_term(seed):
+def test_every_cue_is_followed_by_the_whole_of_a_missing_term(seed):
     model, forms = random_chain(seed), [[A, B], [B, B, A]]
     model.logits = model.logits + 3 * (np.arange(SIZE) == C).astype("f")
     terms = terms_of([[form] for form in forms], cue=C)
-    (found,) = search(model, SearchOptions(3), terms=terms, n_best=3)
+    (found,) = search(model, SearchOptions(3, length_margin=20), terms=terms, n_best=3)
     assert any(C in ids for ids, _ in found)
     for ids, _ in found:
         assert all(holds(ids, form) for form in forms)
         for at in np.flatnonzero(np.equal(ids, C)):
-            assert ids[at + 1] in [form[0] for form in forms if not holds(ids[:at], form)]
+            missing = [form for form in forms if not holds(ids[:at], form)]
+            assert any(ids[at + 1 :][: len(form)] == form for form in missing)
 
 
 def test_a_term_is_not_run_into_a_longer_word_unless_that_is_a_form():

@@ -3,7 +3,7 @@
 A sentence has C terms, each with A forms of which any one will do, each of up to P pieces. The
 search is guided by a debt: every term that a hypothesis has not begun lowers its score. The model
 decides where a term begins, but not how it is spelt, so the later pieces cost little. A model
-trained on annotations says where with a cue, and then the likeliest missing term begins for free.
+trained on annotations says where with a cue, and then the likeliest missing term must follow.
 Then comes the guarantee: a hypothesis that wants to end, or is running out of room, may only pay.
 """
 
@@ -26,7 +26,7 @@ _NO_FORM = 1e4  # more pieces than any form has
 # The least log-probability of a form's later pieces. A model spells a new word so badly that its
 # own figures would outweigh how well the word fits its place.
 SPELLING_FLOOR = -1.0
-_MATCHED, _OWED = "terms/matched", "terms/owed"
+_OWN_STATE = _MATCHED, _OWED, _BOUND = "terms/matched", "terms/owed", "terms/bound"
 
 
 class Terms(NamedTuple):
@@ -67,22 +67,27 @@ class ConstrainedStepper(Stepper):
 
     def initial_state(self, beam: Size, length: Size) -> State:
         matched, owed = self._start(beam)
-        return super().initial_state(beam, length) | {_MATCHED: matched, _OWED: owed}
+        own = {_MATCHED: matched, _OWED: owed, _BOUND: tf.zeros([self.batch, beam, 1])}
+        return super().initial_state(beam, length) | own
 
     def initial_score(self) -> tf.Tensor:
         return -self._options.term_bonus * self._not_begun(self._start(1))[:, 0]
 
     def step(self, request: Request, state: State) -> Step:
-        own_state = {name: value for name, value in state.items() if name not in (_MATCHED, _OWED)}
-        logits, attention, next_state = self._decode(request, own_state)
+        model_state = {name: value for name, value in state.items() if name not in _OWN_STATE}
+        logits, attention, next_state = self._decode(request, model_state)
         before = _Progress(state[_MATCHED], state[_OWED])
         now, complete = self._advance(
             before, self._expected(before), tf.expand_dims(request.last, 2)
         )
         expected, debt = self._expected(now), self._debt(now)  # [B, K, F] and [B, K, 1]
+        has_completed = tf.reduce_max(complete, 3)
+        is_cued = tf.cast(tf.equal(tf.expand_dims(request.last, 2), self._cue), tf.float32)
+        is_inside = state[_BOUND] * (1 - has_completed)  # a term that was cued
+        is_bound = tf.maximum(is_cued, is_inside)
 
         probabilities = tf.nn.softmax(logits)
-        is_sealed = tf.reshape(tf.reduce_max(complete, 3), [-1, 1])
+        is_sealed = tf.reshape(has_completed, [-1, 1])
         free, free_logs = self._likeliest(
             probabilities * (1 - is_sealed * self._continues), request
         )
@@ -94,15 +99,16 @@ class ConstrainedStepper(Stepper):
         is_owing = debt > 0
         whole_debt = self._debt(_Progress(tf.zeros_like(now.matched), now.owed))
         room = tf.cast(tf.expand_dims(self.caps, 2) - request.time, tf.float32)
-        must_pay = is_owing & (tf.equal(free[:, :, :1], END) | (room <= whole_debt))
-        is_offered = self._offered(now, expected, tf.cast(must_pay, tf.float32))
+        would_end = tf.equal(free[:, :, :1], END) & (is_bound < 1)
+        must_pay = is_owing & (would_end | (room <= whole_debt))
+        is_offered = self._offered(now, expected, tf.cast(must_pay, tf.float32), is_inside)
         repeats = tf.cast(
             tf.equal(tf.expand_dims(free, 3), tf.expand_dims(expected, 2)), tf.float32
         )
         repeats = tf.reduce_max(repeats * tf.expand_dims(is_offered, 2), 3)
-        is_cued = tf.cast(tf.equal(tf.expand_dims(request.last, 2), self._cue), tf.float32)
+        # No end while a term is missing, and no cue when none is.
         barred = self._cue + tf.cast(is_owing, tf.int32) * (END - self._cue)
-        free_logs += (repeats + is_cued) * IMPOSSIBLE
+        free_logs += (repeats + is_bound) * IMPOSSIBLE
         free_logs += impossible_where(must_pay | tf.equal(free, barred))
         likeliest = tf.reduce_max(forced_logs - (1 - is_offered) * _NO_FORM, 2, keepdims=True)
         forced_logs += (1 - is_offered) * IMPOSSIBLE - is_cued * likeliest
@@ -112,7 +118,7 @@ class ConstrainedStepper(Stepper):
         paid = self._not_begun(now) - self._not_begun(self._advance(now, expected, pieces)[0])
         # A cue is as good as a first piece, which then pays no more.
         paid += tf.cast(tf.equal(pieces, self._cue), tf.float32) - is_cued
-        next_state |= {_MATCHED: now.matched, _OWED: now.owed}
+        next_state |= {_MATCHED: now.matched, _OWED: now.owed, _BOUND: is_bound}
         return Step(pieces, logs + self._options.term_bonus * paid, attention, next_state)
 
     def _start(self, beam: Size) -> _Progress:
@@ -155,11 +161,14 @@ class ConstrainedStepper(Stepper):
         total = tf.reduce_sum(self._by_term(values, tf.reduce_min), 2)
         return reshape(total, sizes_of(values)[:3])
 
-    def _offered(self, now: _Progress, expected: tf.Tensor, must_pay: tf.Tensor) -> tf.Tensor:
+    def _offered(
+        self, now: _Progress, expected: tf.Tensor, must_pay: tf.Tensor, is_inside: tf.Tensor
+    ) -> tf.Tensor:
         """[B, K, F]: 1 for the forms whose next piece is a candidate, once for each piece."""
         matched, owed = now.matched[:, :, 0], now.owed[:, :, 0]
         # A form that has begun may go on although its term is met: "dog", then "s".
         offered = tf.minimum(owed + matched, 1) * tf.cast(expected > 0, tf.float32)
+        offered *= 1 - is_inside * (1 - must_pay) * (1 - tf.minimum(matched, 1))
         # Paying follows the form that is nearest its end, so it cannot go round in circles.
         order = tf.cast(tf.range(self._terms * self._forms), tf.float32)
         cost = self._remaining(now)[:, :, 0] + (1 - owed) * _NO_FORM
