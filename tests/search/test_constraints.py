@@ -99,6 +99,11 @@ def test_a_cue_places_a_term_that_the_model_would_never_write():
     assert score == pytest.approx(np.log(0.3), abs=1e-3)
 
 
+def test_a_model_that_cues_a_term_too_many_still_ends():
+    model = chain_of({START: {B: 1}, B: {C: 0.999, END: 0.001}})
+    assert search(model, SearchOptions(1), terms=terms_of([[[B]]], cue=C))[0][0][0] == [B, END]
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_every_cue_is_followed_by_the_whole_of_a_missing_term(seed):
     model, forms = random_chain(seed), [[A, B], [B, B, A]]

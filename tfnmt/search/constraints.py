@@ -59,6 +59,7 @@ class ConstrainedStepper(Stepper):
         self.rows["forms"] = tf.pad(forms, [[0, 0], [0, 0], [0, 1]])
         self.rows["lengths"] = reshape(lengths, [batch, 1, 1, self._terms * self._forms])
         self._continues, self._cue = terms.continues_word.astype(np.float32), terms.cue
+        self._is_cue = (np.arange(len(self._continues)) == terms.cue).astype(np.float32)
         # A source that holds the terms' translations has earned their room, and room costs time.
         has_room = options.annotate_terms and options.cap_ratio >= 1
         widen = tf.maximum if has_room else tf.add
@@ -87,10 +88,10 @@ class ConstrainedStepper(Stepper):
         is_bound = tf.maximum(is_cued, is_inside)
 
         probabilities = tf.nn.softmax(logits)
-        is_sealed = tf.reshape(has_completed, [-1, 1])
-        free, free_logs = self._likeliest(
-            probabilities * (1 - is_sealed * self._continues), request
-        )
+        # These go before pruning, which would leave nothing if the likeliest piece were barred.
+        barred = tf.reshape(has_completed, [-1, 1]) * self._continues
+        barred += tf.reshape(1 - tf.minimum(debt, 1), [-1, 1]) * self._is_cue
+        free, free_logs = self._likeliest(probabilities * (1 - barred), request)
         wanted = tf.reshape(expected, [-1, self._terms * self._forms])
         forced_logs = log_of(tf.gather(probabilities, wanted, batch_dims=1))
         floor = SPELLING_FLOOR + IMPOSSIBLE * (1 - tf.minimum(now.matched[:, :, 0], 1))
@@ -106,10 +107,8 @@ class ConstrainedStepper(Stepper):
             tf.equal(tf.expand_dims(free, 3), tf.expand_dims(expected, 2)), tf.float32
         )
         repeats = tf.reduce_max(repeats * tf.expand_dims(is_offered, 2), 3)
-        # No end while a term is missing, and no cue when none is.
-        barred = self._cue + tf.cast(is_owing, tf.int32) * (END - self._cue)
         free_logs += (repeats + is_bound) * IMPOSSIBLE
-        free_logs += impossible_where(must_pay | tf.equal(free, barred))
+        free_logs += impossible_where(must_pay | (is_owing & tf.equal(free, END)))
         likeliest = tf.reduce_max(forced_logs - (1 - is_offered) * _NO_FORM, 2, keepdims=True)
         forced_logs += (1 - is_offered) * IMPOSSIBLE - is_cued * likeliest
 
