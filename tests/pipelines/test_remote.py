@@ -96,10 +96,10 @@ def test_a_dask_cluster_gives_the_local_results_and_leaves_no_folder(expected, t
     distributed = pytest.importorskip("distributed")
     (address,), cluster, work = free_addresses(1), tmp_path / "cluster", tmp_path / "work"
     cluster.mkdir(), work.mkdir()
-    # Without `site`, the editable install is not found.
+    # Without `site`, the editable install's code is not found, only its copy of the recipes.
     python, bare = [sys.executable, "-S"], {"PYTHONPATH": sysconfig.get_path("purelib")}
     assert subprocess.run(
-        [*python, "-c", "import tfnmt"], cwd=cluster, env=bare, capture_output=True
+        [*python, "-c", "import tfnmt.errors"], cwd=cluster, env=bare, capture_output=True
     ).returncode
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     commands = [
