@@ -9,9 +9,17 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.small_models import PIECES, disturb, small_model, teacher_forced
+from tests.support.small_models import (
+    PIECES,
+    VARIANTS,
+    disturb,
+    small_model,
+    target_features,
+    teacher_forced,
+)
 from tfnmt.errors import UserError
 from tfnmt.layers.character_cnn import Speller
+from tfnmt.layers.embeddings import VocabularySizes
 from tfnmt.layers.external_memory import ExternalMemory
 from tfnmt.layers.gru import Gru
 from tfnmt.layers.lattice import Lattice
@@ -19,7 +27,7 @@ from tfnmt.layers.recurrent_attention import Attention
 from tfnmt.layers.term_blocks import Fusion
 from tfnmt.models.ensemble import Ensemble
 from tfnmt.search.stepper import source_features
-from tfnmt.text.special_ids import END, TERM_FLAG
+from tfnmt.text.special_ids import END, START, TERM_FLAG
 
 RANDOM = np.random.default_rng(0)
 WIDTH, LENGTH = 6, 12
@@ -234,6 +242,18 @@ def test_the_fusions_follow_their_formulas(kind):
         "highway": lambda: gate * np.maximum(mixed, 0) + (1 - gate) * s,
     }
     close(fusion.join(s, d), expected.get(kind, lambda: gate * s + (1 - gate) * d)())
+
+
+@pytest.mark.parametrize("kind", ["average", "highway", "gate", "linear"])
+def test_a_new_model_ignores_the_terms_but_can_learn_to_read_them(kind):
+    sizes = VocabularySizes(len(PIECES), len(PIECES), True, PIECES, PIECES)
+    model, flagged = VARIANTS["domain"](sizes, fusion=kind), [4, 5 + TERM_FLAG]
+    close(teacher_forced(model, [4, 5], [6])[0], teacher_forced(model, flagged, [6])[0])
+    with tf.GradientTape() as tape:
+        memory = model.encode(source_features(tf.constant([[*flagged, END]])))
+        logit = model.decode(target_features([[START]]), memory, None).logits[0, 0, 0, 6]
+    inlets = [block.term_attention.merge.kernel.value for block in (*model.encoder, *model.decoder)]
+    assert all(np.abs(gradient).max() > 0 for gradient in tape.gradient(logit, inlets))
 
 
 def test_the_term_encoder_reads_the_terms_in_order_and_nothing_else():

@@ -1,4 +1,8 @@
-"""Transformer layers that also attend to a sentence's encoded terms."""
+"""Transformer layers that also attend to a sentence's encoded terms.
+
+They start out deaf to the terms, and learn how far to listen. From a random start, the terms
+compete with the source, and the model ends below the plain Transformer.
+"""
 
 from typing import Literal
 
@@ -6,7 +10,7 @@ import keras
 import tensorflow as tf
 
 from tfnmt.layers.linear import Linear
-from tfnmt.layers.multi_head_attention import Attended, Layout
+from tfnmt.layers.multi_head_attention import Attended, Layout, MultiHeadAttention
 from tfnmt.layers.noise import Noise
 from tfnmt.layers.transformer_blocks import (
     Block,
@@ -18,6 +22,8 @@ from tfnmt.layers.transformer_blocks import (
 
 FusionKind = Literal["average", "highway", "gate", "linear"]
 
+_GATE_BIAS = 2.0  # A new gate lets 88% of the source through.
+
 
 class Fusion(keras.Layer):
     """Joins what attention found in the source with what it found in the terms."""
@@ -27,8 +33,12 @@ class Fusion(keras.Layer):
         self.kind = kind
         if kind in ("highway", "linear"):
             self.mix = Linear(2 * width, width)
+        if kind == "linear":
+            self.mix.kernel.assign(tf.tile(tf.eye(width), [2, 1]))
         if kind in ("highway", "gate"):
-            self.gate = Linear(2 * width, width)
+            self.gate = Linear(2 * width, width, initializer="zeros")
+            assert self.gate.bias is not None
+            self.gate.bias.assign(tf.fill([width], _GATE_BIAS if kind == "gate" else -_GATE_BIAS))
 
     def join(self, source: tf.Tensor, terms: tf.Tensor) -> tf.Tensor:
         """[N, D] each."""
@@ -48,7 +58,7 @@ class TermEncoderBlock(Block):
 
     def __init__(self, settings: BlockSettings) -> None:
         super().__init__(settings)
-        self.term_attention = attention_of(settings)
+        self.term_attention = _silent_attention(settings)
         self.around_term_attention = Residual(settings)
 
     def transform(
@@ -72,7 +82,7 @@ class TermDecoderBlock(DecoderBlock):
 
     def __init__(self, settings: BlockSettings, fusion: FusionKind) -> None:
         super().__init__(settings)
-        self.term_attention = attention_of(settings)
+        self.term_attention = _silent_attention(settings)
         self.fusion = Fusion(fusion, settings.width)
 
     def _attend_to_sources(
@@ -81,3 +91,9 @@ class TermDecoderBlock(DecoderBlock):
         from_source, weights = self.source_attention.attend(rows, layout, sources[0], noise)
         from_terms, _ = self.term_attention.attend(rows, layout, sources[1], noise)
         return self.fusion.join(from_source, from_terms), weights
+
+
+def _silent_attention(settings: BlockSettings) -> MultiHeadAttention:
+    attention = attention_of(settings)
+    attention.merge.kernel.assign(tf.zeros([settings.width, settings.width]))
+    return attention
