@@ -12,61 +12,47 @@ from tfnmt.text.units import term_key
 from tfnmt.training.history import read_history
 
 _CORPORA, _OUTSIDE = ("umc005-quran", "umc005-bible"), "indic-ur-en"
-_STEPS, _LANGUAGE_MODEL_STEPS = 1500, 1500
-_ONE_WAY = ["Bidirectional.two_way = False"]
+_STEPS = 1500
+_ONE_WAY = "Bidirectional.two_way = False"
+_OFTEN_VALIDATED = "Validation.time_share = 0.2"  # The default would give the plot two points.
 _EDGE_WORDS = 4
 
 
 def compare(lab: Lab) -> Tables:
+    def train(name: str, config: str, *arguments: Any, two_way: bool = True) -> Path | None:
+        bindings = [_OFTEN_VALIDATED, *([] if two_way else [_ONE_WAY])]
+        return lab.train(name, [config], *arguments, steps=_STEPS, bindings=bindings)
+
     tests = [lab.test_set(corpus, ("ur", "en")) for corpus in _CORPORA]
     tests.append(lab.test_set(_OUTSIDE, ("ur", "en", "en.1", "en.2", "en.3")))
     text, mono = _text(lab, "ur", "en"), _monolingual(lab, tests)
-    one_way = lab.train("ur-one_way", ["bidirectional"], *text, steps=_STEPS, bindings=_ONE_WAY)
+    one_way = train("ur-one_way", "bidirectional", *text, two_way=False)
     source_elmo, target_elmo = (
-        lab.train(
-            f"elmo-{name}",
-            ["elmo"],
-            "--train",
-            path,
-            "--vocabulary",
-            one_way,
-            steps=_LANGUAGE_MODEL_STEPS,
-        )
+        lab.train(f"elmo-{name}", ["elmo"], "--train", path, "--vocabulary", one_way, steps=_STEPS)
         for name, path in mono.items()
     )
     elmo = "--elmo", source_elmo, "--target-elmo", target_elmo
     runs = {
         "one-way decoder": one_way,
-        "bidirectional": lab.train("ur-bidirectional", ["bidirectional"], *text, steps=_STEPS),
-        "bidirectional, ELMo": lab.train("ur-elmo", ["bidirectional"], *text, *elmo, steps=_STEPS),
-        "Transformer": lab.train("ur-transformer", ["transformer"], *text, steps=_STEPS),
-        "Transformer, back-translation": lab.train(
-            "ur-backtranslated",
-            ["transformer"],
-            *text,
-            "--train",
-            *_synthetic(lab, tests),
-            steps=_STEPS,
+        "bidirectional": train("ur-bidirectional", "bidirectional", *text),
+        "bidirectional, ELMo": train("ur-elmo", "bidirectional", *text, *elmo),
+        "Transformer": train("ur-transformer", "transformer", *text),
+        "Transformer, back-translation": train(
+            "ur-backtranslated", "transformer", *text, "--train", *_synthetic(lab, tests)
         ),
     }
     _plot(runs, lab.work / "low_resource.svg")
-    tables = {
-        test.name: scored_rows(
-            {name: lab.translate(run, test) for name, run in runs.items()}, _edges
-        )
-        for test in tests
-    }
+    tables = {test.name: _rows(lab, runs, test) for test in tests}
     text, test = lab.text("multi30k", ("en", "de")), lab.test_set("multi30k", ("en", "de"))
     runs = {
-        "one-way decoder": lab.train(
-            "de-one_way", ["bidirectional"], *text, steps=_STEPS, bindings=_ONE_WAY
-        ),
-        "bidirectional": lab.train("de-bidirectional", ["bidirectional"], *text, steps=_STEPS),
+        "one-way decoder": train("de-one_way", "bidirectional", *text, two_way=False),
+        "bidirectional": train("de-bidirectional", "bidirectional", *text),
     }
-    tables[test.name] = scored_rows(
-        {name: lab.translate(run, test) for name, run in runs.items()}, _edges
-    )
-    return tables
+    return tables | {test.name: _rows(lab, runs, test)}
+
+
+def _rows(lab: Lab, runs: dict[str, Path | None], test: TestSet) -> list[Row]:
+    return scored_rows({name: lab.translate(run, test) for name, run in runs.items()}, _edges)
 
 
 def _text(lab: Lab, *languages: str) -> list[Any]:
