@@ -13,20 +13,20 @@ from tfnmt.training.history import read_history
 
 _CORPORA, _OUTSIDE = ("umc005-quran", "umc005-bible"), "indic-ur-en"
 _STEPS = 1500
-_ONE_WAY = "Bidirectional.two_way = False"
+_ONE_WAY = "--bind=Bidirectional.two_way = False"
+_ITS_BEST_PENALTY = "--bind=Search.length_penalty = 0.2"  # On the Urdu-English dev set.
 _OFTEN_VALIDATED = "Validation.time_share = 0.2"  # The default would give the plot two points.
 _EDGE_WORDS = 4
 
 
 def compare(lab: Lab) -> Tables:
-    def train(name: str, config: str, *arguments: Any, two_way: bool = True) -> Path | None:
-        bindings = [_OFTEN_VALIDATED, *([] if two_way else [_ONE_WAY])]
-        return lab.train(name, [config], *arguments, steps=_STEPS, bindings=bindings)
+    def train(name: str, config: str, *arguments: Any) -> Path | None:
+        return lab.train(name, [config], *arguments, steps=_STEPS, bindings=[_OFTEN_VALIDATED])
 
     tests = [lab.test_set(corpus, ("ur", "en")) for corpus in _CORPORA]
     tests.append(lab.test_set(_OUTSIDE, ("ur", "en", "en.1", "en.2", "en.3")))
     text, mono = _text(lab, "ur", "en"), _monolingual(lab, tests)
-    one_way = train("ur-one_way", "bidirectional", *text, two_way=False)
+    one_way = train("ur-one_way", "bidirectional", *text, _ONE_WAY, _ITS_BEST_PENALTY)
     source_elmo, target_elmo = (
         lab.train(f"elmo-{name}", ["elmo"], "--train", path, "--vocabulary", one_way, steps=_STEPS)
         for name, path in mono.items()
@@ -37,15 +37,19 @@ def compare(lab: Lab) -> Tables:
         "bidirectional": train("ur-bidirectional", "bidirectional", *text),
         "bidirectional, ELMo": train("ur-elmo", "bidirectional", *text, *elmo),
         "Transformer": train("ur-transformer", "transformer", *text),
-        "Transformer, back-translation": train(
-            "ur-backtranslated", "transformer", *text, "--train", *_synthetic(lab, tests)
-        ),
     }
+    synthetic = "--train", *_synthetic(lab, tests)
+    runs["Transformer, back-translation"] = train(
+        "ur-backtranslated", "transformer", *text, *synthetic
+    )
+    runs["the same, a fifth of the pairs"] = train(
+        "ur-backtranslated-fifth", "transformer", *text, *synthetic, "--weight", 0.5
+    )
     _plot(runs, lab.work / "low_resource.svg")
     tables = {test.name: _rows(lab, runs, test) for test in tests}
     text, test = lab.text("multi30k", ("en", "de")), lab.test_set("multi30k", ("en", "de"))
     runs = {
-        "one-way decoder": train("de-one_way", "bidirectional", *text, two_way=False),
+        "one-way decoder": train("de-one_way", "bidirectional", *text, _ONE_WAY),
         "bidirectional": train("de-bidirectional", "bidirectional", *text),
     }
     return tables | {test.name: _rows(lab, runs, test)}
