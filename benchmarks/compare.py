@@ -11,6 +11,7 @@ from benchmarks.comparisons.lab import Lab
 from benchmarks.comparisons.tables import as_markdown
 from benchmarks.places import WORK
 from tfnmt.errors import UserError
+from tfnmt.quiet import start_tensorflow
 
 COMPARISONS = (
     "rl",
@@ -40,6 +41,7 @@ def main() -> None:
     work = arguments.work or WORK / ("comparisons-quick" if arguments.quick else "comparisons")
     lab = Lab(arguments.corpora.resolve(), work.resolve(), arguments.only, arguments.quick)
     try:
+        start_tensorflow()
         module = importlib.import_module(f"benchmarks.comparisons.{arguments.comparison}")
         tables = module.compare(lab)
     except UserError as error:

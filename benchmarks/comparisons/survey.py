@@ -1,13 +1,17 @@
 """RNNSearch with each part in turn, the Chinese encoders, and one model for three languages."""
 
 import itertools
-from collections import Counter
+import statistics
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.comparisons.lab import Lab, Output
 from benchmarks.comparisons.standard_runs import SOFTWARE, software_run
-from benchmarks.comparisons.tables import Row, Tables, percent, scored_rows, spread
-from tfnmt.text.units import term_key
+from benchmarks.comparisons.tables import Row, Tables, percent, scored_rows
+from benchmarks.comparisons.word_faults import dropped_words, renderings_of, repeated_words
+from tfnmt.data.lexicon import LEXICON_FILE, read_lexicon
+from tfnmt.evaluation.metrics import corpus_scores
+from tfnmt.training.history import read_history
 
 _STEPS = 1000
 _SEEDS = (1, 2, 3)
@@ -19,76 +23,93 @@ _PARTS = (
 )
 _CHINESE_PARTS = ("character_source", "row_convolution", "lattice")
 _LANGUAGES = ("en", "de", "fr")
+_BILINGUAL = ("en", "de"), ("en", "fr"), ("de", "en"), ("de", "fr")
+
+# Lazy, so that a failure leaves the runs before it scored.
+Runs = Iterator[tuple[str, Path | None]]
 
 
 def compare(lab: Lab) -> Tables:
-    test = lab.test_set("multi30k", ("en", "de"))
+    rows = _rows(lab, "multi30k", ("en", "de"), _recurrent(lab))
+    rows += _rows(lab, SOFTWARE, ("zh", "vi"), _chinese(lab))
+    for pair in _BILINGUAL:
+        rows += _rows(lab, "multi30k", pair, _transformers(lab, pair))
+    return {"survey": rows}
 
-    def output(name: str, configs: list[str], seed: int = 1) -> Output | None:
-        text, bindings = lab.text("multi30k", ("en", "de")), [f"Training.seed = {seed}"]
-        return lab.translate(
-            lab.train(f"survey-{name}", configs, *text, steps=_STEPS, bindings=bindings), test
+
+def _train(
+    lab: Lab, name: str, configs: Sequence[str], pair: Sequence[str] = ("en", "de"), seed: int = 1
+) -> Path | None:
+    text, bindings = lab.text("multi30k", pair), [f"Training.seed = {seed}"]
+    return lab.train(f"survey-{name}", configs, *text, steps=_STEPS, bindings=bindings)
+
+
+def _recurrent(lab: Lab) -> Runs:
+    for seed in _SEEDS:
+        yield (
+            f"rnn_search, seed {seed}",
+            _train(lab, f"rnn_search-{seed}", ["rnn_search"], seed=seed),
         )
-
-    outputs = {
-        f"rnn_search, seed {s}": output(f"rnn_search-{s}", ["rnn_search"], s) for s in _SEEDS
-    }
     for name in _PARTS:
-        outputs[name] = output(name, ["rnn_search", *(f"parts/{part}" for part in name.split("+"))])
-    rows = scored_rows(outputs, _faults)
-    if scores := [row["BLEU"] for row in rows if "seed" in row["system"]]:
-        rows.append({"system": "rnn_search, mean", "BLEU": spread(scores)})
-    transformers = {
-        "transformer": output("transformer-en-de", ["transformer"]),
-        "alignment_head": output("alignment_head", ["transformer", "parts/alignment_head"]),
-    }
-    chinese = {"rnn_search": software_run(lab, "rnn_search", ["rnn_search"])}
-    chinese |= {
-        part: software_run(lab, part, ["rnn_search", f"parts/{part}"]) for part in _CHINESE_PARTS
-    }
-    software = lab.test_set(SOFTWARE, ("zh", "vi"))
-    return {
-        "RNNSearch, en-de": rows,
-        "Transformer, en-de": scored_rows(transformers, _faults),
-        "RNNSearch, zh-vi": scored_rows(
-            {n: lab.translate(run, software) for n, run in chinese.items()}, _faults
-        ),
-        **_multilingual(lab),
-    }
+        yield name, _train(lab, name, ["rnn_search", *(f"parts/{p}" for p in name.split("+"))])
 
 
-def _multilingual(lab: Lab) -> Tables:
-    """The one model has the steps of one bilingual model, for all six directions."""
-    directions = list(itertools.permutations(_LANGUAGES, 2))
-    words: list[str | Path] = []
-    for pair, part in itertools.product(directions, ("train", "dev")):
-        words += f"--{part}", *lab.files("multi30k", part, pair), "--languages", *pair
-    joint, tables = lab.train("survey-multilingual", ["multilingual"], *words, steps=_STEPS), {}
-    for pair in ("en", "de"), ("en", "fr"), ("de", "en"), ("de", "fr"):
-        name, test = "-".join(pair), lab.test_set("multi30k", pair)
-        alone = lab.train(
-            f"survey-transformer-{name}", ["transformer"], *lab.text("multi30k", pair), steps=_STEPS
+def _chinese(lab: Lab) -> Runs:
+    yield "rnn_search", software_run(lab, "rnn_search", ["rnn_search"])
+    for part in _CHINESE_PARTS:
+        yield part, software_run(lab, part, ["rnn_search", f"parts/{part}"])
+
+
+def _transformers(lab: Lab, pair: tuple[str, str]) -> Runs:
+    yield "transformer", _train(lab, f"transformer-{'-'.join(pair)}", ["transformer"], pair)
+    if pair == _BILINGUAL[0]:
+        yield (
+            "alignment_head",
+            _train(lab, "alignment_head", ["transformer", "parts/alignment_head"]),
         )
-        outputs = {
-            "bilingual": lab.translate(alone, test),
-            "multilingual": lab.translate(joint, test._replace(to=pair[1])),
+    text: list[str | Path] = []
+    for way, part in itertools.product(itertools.permutations(_LANGUAGES, 2), ("train", "dev")):
+        text += f"--{part}", *lab.files("multi30k", part, way), "--languages", *way
+    yield "multilingual", lab.train("survey-multilingual", ["multilingual"], *text, steps=_STEPS)
+
+
+def _rows(lab: Lab, corpus: str, pair: tuple[str, str], runs: Runs) -> list[Row]:
+    test, dev = (lab.test_set(corpus, pair, part) for part in ("test", "dev"))
+    outputs, on_dev = {}, {}
+    for name, run in runs:
+        to = pair[1] if name.startswith("multilingual") else None
+        outputs[name] = lab.translate(run, test._replace(to=to))
+        on_dev[run] = lab.translate(run, dev._replace(to=to))
+    if not any(outputs.values()):
+        return []
+    renderings = _renderings(lab, corpus, pair)
+
+    def figures(output: Output) -> Row:
+        references, tuning = test.references[0], on_dev[output.run]
+        assert tuning
+        return {
+            "dev BLEU": round(corpus_scores(tuning.lines, dev.references).bleu, 2),
+            "steps/s": round(_steps_per_second(output.run), 1),
+            "sentences/s": round(output.sentences_per_second),
+            "repeated": percent(*repeated_words(output.lines, references)),
+            "dropped": percent(*dropped_words(test.sources, output.lines, references, renderings)),
         }
-        tables[f"Languages, {name}"] = scored_rows(outputs, _faults)
-    return tables
+
+    return [{"pair": "-".join(pair), **row} for row in scored_rows(outputs, figures)]
 
 
-def _faults(output: Output) -> Row:
-    """A word is repeated if it comes again and more often than in the reference. The dropped words
-    are those by which a translation falls short of its reference's length.
-    """
-    counts = Counter[str]()
-    for texts in zip(output.test.references[0], output.lines, strict=True):
-        wanted, found = (Counter(filter(str.isalnum, term_key(text).split())) for text in texts)
-        counts.update(wanted=wanted.total(), found=found.total())
-        counts["repeated"] += sum(max(n - max(wanted[word], 1), 0) for word, n in found.items())
-        counts["dropped"] += max(wanted.total() - found.total(), 0)
-    return {
-        "sentences/s": round(output.sentences_per_second),
-        "repeated": percent(counts["repeated"], counts["found"]),
-        "dropped": percent(counts["dropped"], counts["wanted"]),
-    }
+def _renderings(lab: Lab, corpus: str, pair: tuple[str, str]) -> dict[str, set[str]]:
+    folder = lab.work / "alignments" / "-".join((corpus, "train", *pair))
+    if not folder.exists():
+        lab.command("align", "--train", *lab.files(corpus, "train", pair), "--out", folder)
+    return renderings_of(read_lexicon(folder / LEXICON_FILE))
+
+
+def _steps_per_second(run: Path) -> float:
+    """The median pace, which leaves out compiling and validating."""
+    marks = [(0.0, 0.0), *((row["step"], row["seconds"]) for row in read_history(run))]
+    return statistics.median(
+        (step - before) / (seconds - then)
+        for (before, then), (step, seconds) in itertools.pairwise(marks)
+        if step > before
+    )
