@@ -5,11 +5,14 @@ import fnmatch
 import hashlib
 import json
 import logging
+import statistics
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -28,6 +31,7 @@ _QUICK_TRAINING = [
     "Training.length_buckets = 1",
     "Validation.sentences = 0",
 ]
+_TIMED_LINES, _TIMED_ROUNDS = 256, 5
 _MULTI30K_PARTS = {"dev": "val", "test": "test_2016_flickr"}
 
 _logger = logging.getLogger(__name__)
@@ -138,15 +142,7 @@ class Lab:
             return None
 
         def measure() -> dict[str, Any]:
-            stored = Run.open(run)
-            trained = SimpleNamespace(
-                vocabulary=stored.vocabulary,
-                search=dataclasses.replace(stored.search, **search),
-                max_source_length=stored.max_source_length,
-                load_model=stored.load_model,
-            )
-            translator = Translator(trained_engine(trained), to=test.to, glossary=glossary)
-            translator.translate(test.sources[:40])
+            translator = _warm_translator(run, test, glossary, **search)
             began = time.perf_counter()
             lines = translator.translate(test.sources)
             return {
@@ -154,14 +150,27 @@ class Lab:
                 "sentences_per_second": len(lines) / (time.perf_counter() - began),
             }
 
-        facts = (
-            (run / "weights.npz").stat().st_mtime,
-            test.sources,
-            search,
-            glossary and glossary.forms,
-        )
-        digest = hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:8]
+        digest = _digest(_trained_at(run), test.sources, search, glossary and glossary.forms)
         return Output(run, test, **self.stored(f"{run.name}.{test.name}.{digest}", measure))
+
+    def relative_speeds(self, outputs: Sequence[Output]) -> list[float]:
+        """Each run's translation speed over the first's.
+
+        They take turns, since a shared machine's pace drifts over the hours of a comparison.
+        """
+
+        def measure() -> dict[str, Any]:
+            translators = [_warm_translator(output.run, output.test) for output in outputs]
+            lines = outputs[0].test.sources[:_TIMED_LINES]
+            rounds = [
+                [timeit.timeit(partial(t.translate, lines), number=1) for t in translators]
+                for _ in range(_TIMED_ROUNDS)
+            ]
+            return {"seconds": [statistics.median(own) for own in zip(*rounds, strict=True)]}
+
+        digest = _digest(*(_trained_at(output.run) for output in outputs))
+        seconds = self.stored(f"speeds.{outputs[0].test.name}.{digest}", measure)["seconds"]
+        return [seconds[0] / own for own in seconds]
 
     def stored(self, name: str, measure: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         path = self.work / "results" / f"{name}.json"
@@ -170,3 +179,26 @@ class Lab:
             with writing_file(path) as temporary:
                 temporary.write_text(json.dumps(result, ensure_ascii=False), encoding="utf-8")
         return json.loads(path.read_bytes())
+
+
+def _warm_translator(
+    run: Path, test: TestSet, glossary: Glossary | None = None, **search: Any
+) -> Translator:
+    stored = Run.open(run)
+    trained = SimpleNamespace(
+        vocabulary=stored.vocabulary,
+        search=dataclasses.replace(stored.search, **search),
+        max_source_length=stored.max_source_length,
+        load_model=stored.load_model,
+    )
+    translator = Translator(trained_engine(trained), to=test.to, glossary=glossary)
+    translator.translate(test.sources[:40])
+    return translator
+
+
+def _trained_at(run: Path) -> float:
+    return (run / "weights.npz").stat().st_mtime
+
+
+def _digest(*facts: Any) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:8]

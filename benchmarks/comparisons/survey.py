@@ -1,7 +1,6 @@
 """RNNSearch with each part in turn, the Chinese encoders, and one model for three languages."""
 
 import itertools
-import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from benchmarks.comparisons.tables import Row, Tables, percent, scored_rows
 from benchmarks.comparisons.word_faults import dropped_words, renderings_of, repeated_words
 from tfnmt.data.lexicon import LEXICON_FILE, read_lexicon
 from tfnmt.evaluation.metrics import corpus_scores
-from tfnmt.training.history import read_history
 
 _STEPS = 1000
 _SEEDS = (1, 2, 3)
@@ -25,16 +23,16 @@ _CHINESE_PARTS = ("character_source", "row_convolution", "lattice")
 _LANGUAGES = ("en", "de", "fr")
 _BILINGUAL = ("en", "de"), ("en", "fr"), ("de", "en"), ("de", "fr")
 
-# Lazy, so that a failure leaves the runs before it scored.
 Runs = Iterator[tuple[str, Path | None]]
 
 
 def compare(lab: Lab) -> Tables:
-    rows = _rows(lab, "multi30k", ("en", "de"), _recurrent(lab))
-    rows += _rows(lab, SOFTWARE, ("zh", "vi"), _chinese(lab))
-    for pair in _BILINGUAL:
-        rows += _rows(lab, "multi30k", pair, _transformers(lab, pair))
-    return {"survey": rows}
+    groups = [
+        ("multi30k", ("en", "de"), dict(_recurrent(lab))),
+        (SOFTWARE, ("zh", "vi"), dict(_chinese(lab))),
+        *(("multi30k", pair, dict(_transformers(lab, pair))) for pair in _BILINGUAL),
+    ]
+    return {"survey": [row for group in groups for row in _rows(lab, *group)]}
 
 
 def _train(
@@ -73,15 +71,19 @@ def _transformers(lab: Lab, pair: tuple[str, str]) -> Runs:
     yield "multilingual", lab.train("survey-multilingual", ["multilingual"], *text, steps=_STEPS)
 
 
-def _rows(lab: Lab, corpus: str, pair: tuple[str, str], runs: Runs) -> list[Row]:
+def _rows(lab: Lab, corpus: str, pair: tuple[str, str], runs: dict[str, Path | None]) -> list[Row]:
+    """The first run is the baseline of the others."""
     test, dev = (lab.test_set(corpus, pair, part) for part in ("test", "dev"))
     outputs, on_dev = {}, {}
-    for name, run in runs:
+    for name, run in runs.items():
         to = pair[1] if name.startswith("multilingual") else None
         outputs[name] = lab.translate(run, test._replace(to=to))
         on_dev[run] = lab.translate(run, dev._replace(to=to))
-    if not any(outputs.values()):
+    if not (present := [output for output in outputs.values() if output]):
         return []
+    speeds = {}
+    if lab.is_wanted("survey-speed"):
+        speeds = dict(zip((o.run for o in present), lab.relative_speeds(present), strict=True))
     renderings = _renderings(lab, corpus, pair)
 
     def figures(output: Output) -> Row:
@@ -89,8 +91,7 @@ def _rows(lab: Lab, corpus: str, pair: tuple[str, str], runs: Runs) -> list[Row]
         assert tuning
         return {
             "dev BLEU": round(corpus_scores(tuning.lines, dev.references).bleu, 2),
-            "steps/s": round(_steps_per_second(output.run), 1),
-            "sentences/s": round(output.sentences_per_second),
+            "speed": round(speeds[output.run], 2) if speeds else None,
             "repeated": percent(*repeated_words(output.lines, references)),
             "dropped": percent(*dropped_words(test.sources, output.lines, references, renderings)),
         }
@@ -103,13 +104,3 @@ def _renderings(lab: Lab, corpus: str, pair: tuple[str, str]) -> dict[str, set[s
     if not folder.exists():
         lab.command("align", "--train", *lab.files(corpus, "train", pair), "--out", folder)
     return renderings_of(read_lexicon(folder / LEXICON_FILE))
-
-
-def _steps_per_second(run: Path) -> float:
-    """The median pace, which leaves out compiling and validating."""
-    marks = [(0.0, 0.0), *((row["step"], row["seconds"]) for row in read_history(run))]
-    return statistics.median(
-        (step - before) / (seconds - then)
-        for (before, then), (step, seconds) in itertools.pairwise(marks)
-        if step > before
-    )

@@ -72,7 +72,7 @@ def test_the_three_scores_follow_their_formulas():
     h, s = VALUES[0], QUERY[0, 0]
     close(attend(attention_with(score="dot"))[0], softmax(h @ s / WIDTH**0.5))
     general = attention_with(score="general")
-    close(attend(general)[0], softmax(affine(general.key, h) @ s))
+    close(attend(general)[0], softmax(affine(general.key, h) @ s / WIDTH**0.5))
     concat = attention_with(score="concat")
     hidden = np.tanh(affine(concat.key, h) + affine(concat.query, s))
     close(attend(concat)[0], softmax(hidden @ concat.scorer.numpy()[:, 0]))

@@ -63,7 +63,10 @@ class Attention(keras.Layer):
 
     def remember(self, values: tf.Tensor, is_source: tf.Tensor) -> Tensors:
         """What is computed once, from the encoder's outputs [B, S, D] and a mask [B, 1, S]."""
-        keys = values * self.width**-0.5 if self.key is None else self.key.over(values)
+        keys = values if self.key is None else self.key.over(values)
+        if self.query is None:
+            # Unscaled products saturate the softmax, and the model learns to do without attention.
+            keys *= self.width**-0.5
         memory = {"keys": keys, "values": values, "is_source": is_source}
         if self.coverage:
             memory["coverage_inputs"] = tf.expand_dims(self.coverage_of_value.over(values), 1)
