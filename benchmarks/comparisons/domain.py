@@ -15,7 +15,7 @@ _TERMS = 2000
 _MODELS = {"transformer": "Transformer", "domain_transformer": "domain Transformer"}
 _DOMAIN = ["domain_transformer"]
 _VARIANTS: dict[str, tuple[list[str], list[str]]] = {
-    "rnn_search": (["rnn_search"], []),
+    "rnn_search": (["rnn_search_plain"], []),
     "no_encoder_terms": (_DOMAIN, ["DomainTransformer.terms_in_encoder = False"]),
     "no_decoder_terms": (_DOMAIN, ["DomainTransformer.terms_in_decoder = False"]),
     **{

@@ -31,7 +31,7 @@ _QUICK_TRAINING = [
     "Training.length_buckets = 1",
     "Validation.sentences = 0",
 ]
-_TIMED_LINES, _TIMED_ROUNDS = 256, 5
+_TIMED_LINES, _TIMED_ROUNDS = 192, 3
 _MULTI30K_PARTS = {"dev": "val", "test": "test_2016_flickr"}
 
 _logger = logging.getLogger(__name__)

@@ -13,8 +13,9 @@ from tfnmt.evaluation.metrics import corpus_scores
 
 _STEPS = 1000
 _SEEDS = (1, 2, 3)
+_BASE, _BEST = "rnn_search_plain", "fertility_bias"
 _PARTS = (
-    *("fixed_vector", "fixed_vector+lstm", "lstm", "dot", "general", "local"),
+    *("lstm", "dot", "general", "local"),
     *("position_bias", "markov_bias", "fertility_bias", "coverage", "context_gate"),
     *("coverage+context_gate", "external_memory", "guided_alignment"),
     *("unigram", "words", "mixed", "character_target", "characters", "character_cnn"),
@@ -44,18 +45,21 @@ def _train(
 
 def _recurrent(lab: Lab) -> Runs:
     for seed in _SEEDS:
-        yield (
-            f"rnn_search, seed {seed}",
-            _train(lab, f"rnn_search-{seed}", ["rnn_search"], seed=seed),
-        )
+        yield f"{_BASE}, seed {seed}", _train(lab, f"rnn_search-{seed}", [_BASE], seed=seed)
+    yield "fixed_vector", _train(lab, "fixed_vector", ["fixed_vector"])
+    yield "fixed_vector+lstm", _train(lab, "fixed_vector+lstm", ["fixed_vector", "parts/lstm"])
     for name in _PARTS:
-        yield name, _train(lab, name, ["rnn_search", *(f"parts/{p}" for p in name.split("+"))])
+        yield name, _train(lab, name, [_BASE, *(f"parts/{p}" for p in name.split("+"))])
+    # The best of many single runs may be luck, so it gets the other seeds too.
+    for seed in _SEEDS[1:]:
+        run = _train(lab, f"{_BEST}-{seed}", [_BASE, f"parts/{_BEST}"], seed=seed)
+        yield f"{_BEST}, seed {seed}", run
 
 
 def _chinese(lab: Lab) -> Runs:
-    yield "rnn_search", software_run(lab, "rnn_search", ["rnn_search"])
+    yield _BASE, software_run(lab, "rnn_search", [_BASE])
     for part in _CHINESE_PARTS:
-        yield part, software_run(lab, part, ["rnn_search", f"parts/{part}"])
+        yield part, software_run(lab, part, [_BASE, f"parts/{part}"])
 
 
 def _transformers(lab: Lab, pair: tuple[str, str]) -> Runs:

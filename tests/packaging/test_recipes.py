@@ -51,7 +51,9 @@ def test_the_recipe_trains_and_exports(recipe, sample_files, tmp_path, request):
 def test_the_part_changes_a_recipe_into_another_valid_one(part):
     from tfnmt.training.recipe import Recipe
 
-    base = CONFIGS / ("transformer.gin" if "Transformer." in part.read_text() else "rnn_search.gin")
-    recipe = Recipe(read_bindings([base, part]))
-    recipe.check_model()
+    names = ["rnn_search", "rnn_search_plain"]
+    for name in ["transformer"] if "Transformer." in part.read_text() else names:
+        base = CONFIGS / f"{name}.gin"
+        recipe = Recipe(read_bindings([base, part]))
+        recipe.check_model()
     assert recipe.bindings != Recipe(read_bindings([base])).bindings
