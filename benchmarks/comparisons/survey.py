@@ -22,7 +22,7 @@ _PARTS = (
 )
 _CHINESE_PARTS = ("character_source", "row_convolution", "lattice")
 _LANGUAGES = ("en", "de", "fr")
-_BILINGUAL = ("en", "de"), ("en", "fr"), ("de", "en"), ("de", "fr")
+_BILINGUAL = ("en", "de"), ("en", "fr"), ("de", "en")
 
 Runs = Iterator[tuple[str, Path | None]]
 
@@ -50,10 +50,8 @@ def _recurrent(lab: Lab) -> Runs:
     yield "fixed_vector+lstm", _train(lab, "fixed_vector+lstm", ["fixed_vector", "parts/lstm"])
     for name in _PARTS:
         yield name, _train(lab, name, [_BASE, *(f"parts/{p}" for p in name.split("+"))])
-    # The best of many single runs may be luck, so it gets the other seeds too.
-    for seed in _SEEDS[1:]:
-        run = _train(lab, f"{_BEST}-{seed}", [_BASE, f"parts/{_BEST}"], seed=seed)
-        yield f"{_BEST}, seed {seed}", run
+    # The best of many single runs may be luck, so it gets another seed.
+    yield f"{_BEST}, seed 2", _train(lab, f"{_BEST}-2", [_BASE, f"parts/{_BEST}"], seed=2)
 
 
 def _chinese(lab: Lab) -> Runs:
