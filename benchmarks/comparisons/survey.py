@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.comparisons.lab import Lab, Output
 from benchmarks.comparisons.standard_runs import SOFTWARE, software_run
-from benchmarks.comparisons.tables import Row, Tables, percent, scored_rows
+from benchmarks.comparisons.tables import Row, Tables, percent, scored_rows, spread
 from benchmarks.comparisons.word_faults import dropped_words, renderings_of, repeated_words
 from tfnmt.data.lexicon import LEXICON_FILE, read_lexicon
 from tfnmt.evaluation.metrics import corpus_scores
@@ -33,7 +33,10 @@ def compare(lab: Lab) -> Tables:
         (SOFTWARE, ("zh", "vi"), dict(_chinese(lab))),
         *(("multi30k", pair, dict(_transformers(lab, pair))) for pair in _BILINGUAL),
     ]
-    return {"survey": [row for group in groups for row in _rows(lab, *group)]}
+    rows = [row for group in groups for row in _rows(lab, *group)]
+    seeds = [row for row in rows if row["system"].startswith(f"{_BASE}, seed")]
+    noise = {name: spread([row[name] for row in seeds]) for name in ("BLEU", "dev BLEU") if seeds}
+    return {"survey": rows, "the baseline over its seeds": [noise] if seeds else []}
 
 
 def _train(

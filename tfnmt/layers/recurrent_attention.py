@@ -65,7 +65,7 @@ class Attention(keras.Layer):
         """What is computed once, from the encoder's outputs [B, S, D] and a mask [B, 1, S]."""
         keys = values if self.key is None else self.key.over(values)
         if self.query is None:
-            # Unscaled products saturate the softmax, and the model learns to do without attention.
+            # Unscaled, the products can saturate the softmax; "general" then trains far worse.
             keys *= self.width**-0.5
         memory = {"keys": keys, "values": values, "is_source": is_source}
         if self.coverage:
