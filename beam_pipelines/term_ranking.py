@@ -1,15 +1,18 @@
 """Ranks a corpus's words by TF-IDF, with each sentence as a document."""
 
+import functools
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import apache_beam as beam
 
 from beam_pipelines.regroup import Regroup, stable_hash
+from beam_pipelines.widespread import widespread
 from beam_pipelines.workspace import Workspace
+from tfnmt.data.options import LEAST_PAIRS
 from tfnmt.text.compounds import count_runs, find_words
 from tfnmt.text.markers import SYNTHETIC_LABEL
 from tfnmt.text.normalize import normalize
@@ -17,6 +20,7 @@ from tfnmt.text.placeholders import hold_back
 from tfnmt.text.term_matcher import MAX_TERM_CHARACTERS, TermMatcher
 
 _MOST_RUNS = 2_000_000  # The commonest are held in memory.
+_SPARE_TERMS = 50_000  # to stand in for those whose sentences turn out to be repeats
 
 
 class Term(NamedTuple):
@@ -34,12 +38,13 @@ class _Tally(NamedTuple):
 
 
 def rank_terms(
-    blocks: list[str], general: list[str], count: int, workspace: Workspace
+    blocks: list[str], general: list[str], count: int, workspace: Workspace, rare: bool = False
 ) -> list[Term]:
     """The best `count` in the sources of the stored lists of pairs `blocks`.
 
     score = occurrences * log(sentences / (1 + sentences that hold it)). With `general` blocks, the
-    logarithm is of those, so a word that everyday text shares scores low.
+    logarithm is of those, so a word that everyday text shares scores low. A dictionary is
+    exported with its model, so the words of only a few pairs are left out, unless `rare`.
     """
     with workspace.pipeline() as pipeline:
         _ = (
@@ -70,8 +75,18 @@ def rank_terms(
         )
 
     # A lone letter or Chinese character is mostly a particle, or what is left of a word.
-    terms = (term(key) for key in occurrences if 1 < len(key) <= MAX_TERM_CHARACTERS)
-    return heapq.nsmallest(count, terms, key=lambda term: (-term.score, term.key))
+    keys = (key for key in occurrences if 1 < len(key) <= MAX_TERM_CHARACTERS)
+    terms = (term(key) for key in keys if rare or domain.holders[key] >= LEAST_PAIRS)
+    best = heapq.nsmallest(count + _SPARE_TERMS, terms, key=lambda term: (-term.score, term.key))
+    if rare:
+        return best[:count]
+    finder = functools.partial(_term_finder, [term.key for term in best])
+    common = widespread(finder, blocks, True, workspace)
+    return [term for term in best if term.key in common][:count]
+
+
+def _term_finder(keys: list[str]) -> Callable[[str], set[str]]:
+    return TermMatcher(keys).keys_in
 
 
 def _sentences(block: str, workspace: Workspace) -> Iterator[str]:

@@ -13,6 +13,7 @@ from beam_pipelines.term_ranking import rank_terms
 from beam_pipelines.workspace import Workspace, open_workspace
 from tfnmt.atomic import writing_file
 from tfnmt.data.alignments import parse_links
+from tfnmt.data.options import LEAST_PAIRS
 from tfnmt.errors import UserError
 from tfnmt.files.corpus_files import CorpusFiles
 from tfnmt.files.spreadsheet import write_tsv
@@ -37,6 +38,7 @@ def find_terms(
     out: Path,
     count: int,
     *,
+    rare: bool = False,
     encoding: str | None = None,
     beam_options: Sequence[str] = (),
 ) -> None:
@@ -44,9 +46,10 @@ def find_terms(
     with open_workspace(out, beam_options) as workspace, writing_file(out) as temporary:
         blocks = _store(corpus, is_parallel, encoding, workspace.within("domain"))
         others = _store(general, False, encoding, workspace.within("general")) if general else []
-        terms = rank_terms(blocks, others, count, workspace)
+        terms = rank_terms(blocks, others, count, workspace, rare)
         if not terms:
-            raise UserError(f"found no words in {corpus.name}")
+            advice = f" that {LEAST_PAIRS} sentences hold; --keep-rare lists the others"
+            raise UserError(f"found no words in {corpus.name}{'' if rare else advice}")
         found = _translations([t.key for t in terms], blocks, workspace) if is_parallel else {}
         rows = ((t.text, found.get(t.key, ""), t.score, t.occurrences, t.sentences) for t in terms)
         write_tsv(temporary, HEADER, rows)

@@ -1,5 +1,6 @@
 """Counts the words of the training pairs, and learns or grows a vocabulary from the counts."""
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import apache_beam as beam
 
 from beam_pipelines.regroup import Regroup, stable_hash
+from beam_pipelines.widespread import widespread
 from beam_pipelines.workspace import Workspace
 from tfnmt.data.encoding import model_texts
 from tfnmt.data.options import PrepareOptions
@@ -14,6 +16,7 @@ from tfnmt.errors import UserError
 from tfnmt.text.grow_vocabulary import grown
 from tfnmt.text.learn_wordpieces import learn_wordpieces
 from tfnmt.text.markers import MAX_LANGUAGES, PIECES, language_marker
+from tfnmt.text.private_pieces import piece_finder, revealing_pieces, without_pieces
 from tfnmt.text.tokenizer import Tokenizer
 from tfnmt.text.vocabulary import Vocabulary
 from tfnmt.text.words import learn_words
@@ -38,14 +41,24 @@ def make_vocabulary(
     counts: list[dict[str, int]] = [{}, {}]
     if given is None or options.new_pieces:
         counts = _count_words(buckets, shared, options.mask_placeholders, workspace)
+
+    def less_rare_pieces(tokenizer: Tokenizer, first_id: int) -> Tokenizer:
+        if not (pieces := revealing_pieces(tokenizer, first_id)):
+            return tokenizer
+        finder = functools.partial(piece_finder, tokenizer, pieces)
+        common = widespread(finder, buckets, options.mask_placeholders, workspace)
+        return without_pieces(tokenizer, pieces - common)
+
     sides = []
     for side in range(1 if shared else 2):
         if given is None:
-            sides.append(_learn(counts[side], options, side, [*PIECES, *markers]))
+            learnt = _learn(counts[side], options, side, [*PIECES, *markers])
+            sides.append(less_rare_pieces(learnt, 0))
             continue
         old = (given.source, given.target)[side]
         is_complete = not options.new_pieces and all(marker in old.ids for marker in markers)
-        sides.append(old if is_complete else grown(old, counts[side], options.new_pieces, markers))
+        new = old if is_complete else grown(old, counts[side], options.new_pieces, markers)
+        sides.append(less_rare_pieces(new, old.size))
     return Vocabulary(sides[0], sides[-1], given.terms if given else (), languages)
 
 

@@ -123,7 +123,9 @@ def test_a_term_s_score_is_its_tf_idf_also_against_general_text(tmp_path, capsys
     general, _ = write_pairs(tmp_path, "g", [(text, "") for text in ["mask", "and"] * 4])
 
     def scores(name, *words):
-        assert tfnmt("terms", "--text", domain, *words, "--out", tmp_path / name) == 0
+        assert (
+            tfnmt("terms", "--text", domain, "--keep-rare", *words, "--out", tmp_path / name) == 0
+        )
         with open(tmp_path / name, encoding="utf-8-sig") as file:
             return [
                 (row["term"], float(row["score"])) for row in csv.DictReader(file, delimiter="\t")

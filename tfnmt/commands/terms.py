@@ -3,6 +3,7 @@
 import argparse
 
 from tfnmt.commands.corpus_arguments import add_corpus_arguments, only_corpus
+from tfnmt.data.options import LEAST_PAIRS
 from tfnmt.errors import UserError
 
 _MOST_TERMS = 1_000_000
@@ -15,6 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--general", nargs="+", metavar="FILE", help="everyday text in the source's language")
     add("--count", type=int, default=10_000, metavar="N", help="default: %(default)s")
+    add(
+        "--keep-rare",
+        action="store_true",
+        help=f"also list words of under {LEAST_PAIRS} sentences, which may be people's names",
+    )
     add("--out", metavar="FILE", required=True, help="a new TSV file")
 
 
@@ -35,6 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.general and CorpusFiles(tuple(arguments.general)),
             out,
             arguments.count,
+            rare=arguments.keep_rare,
             encoding=arguments.encoding,
             beam_options=arguments.beam_options,
         )

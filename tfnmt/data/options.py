@@ -6,6 +6,7 @@ from tfnmt.errors import UserError
 
 VOCABULARY_KINDS = ("bpe", "unigram", "words", "mixed", "characters", "lattice")
 MAX_DEV_PAIRS = 100_000
+LEAST_PAIRS = 5  # that must hold a piece or a term, for an export to show it to strangers
 _RANGES = {
     "vocabulary_size": (300, 256_000),
     "new_pieces": (0, 100_000),

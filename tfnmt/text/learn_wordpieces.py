@@ -62,6 +62,7 @@ def learn_wordpieces(
         hard_vocab_limit=False,
         character_coverage=1.0,
         byte_fallback=True,
+        split_digits=True,
         # The default, NFKC, would damage ², ½, no-break spaces and Chinese punctuation.
         normalization_rule_name="identity",
         max_sentencepiece_length=MAX_PIECE_CHARACTERS,

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from tfnmt.errors import UserError
 from tfnmt.text.normalize import normalize
+from tfnmt.text.patterns import compiled
 from tfnmt.text.scripts import is_unsegmented
 from tfnmt.text.special_ids import UNKNOWN
 from tfnmt.text.tokenizer import WORD_START, Tokenizer, byte_piece
@@ -59,6 +60,13 @@ class Words(Tokenizer):
             return super().piece_ends(text, ids)
         return [end - 1 for end in byte_ends(self._words(text))]
 
+    def possible_pieces(self, text: str) -> Iterator[str]:
+        """Each word of the text with and without a space before it, and its spelling."""
+        for word in self._words(text):
+            yield from (word.lstrip(" "), WORD_START + word.lstrip(" "))
+            if self.is_lossless and not word.isascii():
+                yield from _spelling(word)
+
     def with_pieces(self, pieces: Sequence[str]) -> "Words":
         return Words.of([*self._pieces, *pieces], self.word_pattern, self.is_lossless)
 
@@ -97,8 +105,13 @@ def count_words(counts: Mapping[str, int], pattern: str) -> Counter[str]:
 
 
 def commonest(counts: Mapping[str, int], most: int, least_count: int) -> list[str]:
-    ranked = sorted(counts, key=lambda piece: (-counts[piece], piece))
-    return [piece for piece in ranked[: max(most, 0)] if counts[piece] >= least_count]
+    fit = (piece for piece in counts if counts[piece] >= least_count and not joins_digits(piece))
+    return sorted(fit, key=lambda piece: (-counts[piece], piece))[: max(most, 0)]
+
+
+def joins_digits(piece: str) -> bool:
+    """In any script. A number that is a piece can be read in an export, and is hard to copy."""
+    return compiled(r"\d\D*\d").search(piece) is not None
 
 
 def _spelling(word: str) -> Iterator[str]:
