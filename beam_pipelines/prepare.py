@@ -23,7 +23,7 @@ from tfnmt.atomic import writing_folder
 from tfnmt.data.dev_set import DevPair
 from tfnmt.data.manifest import check_replaceable
 from tfnmt.data.options import MAX_DEV_PAIRS, PrepareOptions
-from tfnmt.data.prepared import FORMAT_VERSION, KIND, REPORT_FILE, CorpusFacts, PreparedData
+from tfnmt.data.prepared import FORMAT_VERSION, KIND, REPORT_FILE, CorpusMetadata, PreparedData
 from tfnmt.errors import UserError
 from tfnmt.files.corpus_files import CorpusFiles
 from tfnmt.text.languages import choose_language, matching
@@ -171,7 +171,7 @@ def _clean(
     return kept, dev, [round(buckets.proportion.typical_ratio, 3) for buckets in shuffled]
 
 
-def _facts(train: Sequence[CorpusFiles], given: Vocabulary | None) -> list[CorpusFacts]:
+def _facts(train: Sequence[CorpusFiles], given: Vocabulary | None) -> list[CorpusMetadata]:
     known, facts = list(given.languages if given else ()), []
     for files in train:
         language = files.target_language
@@ -179,7 +179,7 @@ def _facts(train: Sequence[CorpusFiles], given: Vocabulary | None) -> list[Corpu
             (language,) = same
         if language and language not in known:
             known.append(language)
-        facts.append(CorpusFacts(files.name, files.weight, language))
+        facts.append(CorpusMetadata(files.name, files.weight, language))
     if len(known) > 1 and not all(corpus.language for corpus in facts):
         raise UserError(f"a model for {', '.join(known)} needs --languages for every corpus")
     return facts

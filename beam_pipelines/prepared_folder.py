@@ -13,14 +13,14 @@ from beam_pipelines.shards import WrittenShard
 from tfnmt.data.dev_set import DevPair
 from tfnmt.data.manifest import write_manifest
 from tfnmt.data.options import PrepareOptions
-from tfnmt.data.prepared import DEV_FILES, FORMAT_VERSION, KIND, CorpusFacts
+from tfnmt.data.prepared import DEV_FILES, FORMAT_VERSION, KIND, CorpusMetadata
 from tfnmt.text.vocabulary import Vocabulary
 
 
 def write_prepared(
     folder: Path,
     shards: list[WrittenShard],
-    corpora: list[CorpusFacts],
+    corpora: list[CorpusMetadata],
     vocabulary: Vocabulary,
     dev: list[DevPair],
     options: PrepareOptions,

@@ -11,7 +11,7 @@ from apache_beam.io.filesystems import FileSystems
 from beam_pipelines.workspace import Workspace
 from tfnmt.data.encoding import encode_pair
 from tfnmt.data.options import PrepareOptions
-from tfnmt.data.prepared import CorpusFacts
+from tfnmt.data.prepared import CorpusMetadata
 from tfnmt.data.tfrecord import frame_tfrecord
 from tfnmt.text.vocabulary import Vocabulary
 
@@ -32,7 +32,7 @@ class WrittenShard:
 
 def write_shards(
     buckets: dict[str, int],
-    corpora: list[CorpusFacts],
+    corpora: list[CorpusMetadata],
     vocabulary: Vocabulary,
     options: PrepareOptions,
     workspace: Workspace,

@@ -128,7 +128,7 @@ def _spec_of(model: "Transformer", positions: int) -> Any:
     from ctranslate2.specs import TransformerSpec
 
     from tfnmt.layers.layer_norm import EPSILON
-    from tfnmt.layers.positions import position_encoding
+    from tfnmt.layers.transformer.positions import position_encoding
 
     settings, embeddings = model.settings, model.embeddings
     spec = TransformerSpec.from_config(

@@ -46,19 +46,19 @@ def write_tflite(
 
     def with_beam(beam: int) -> Callable[..., Hypotheses]:
         return lambda source_ids: translate_ids(
-            model, source_ids, options, beam=beam, shortlist=shortlist, in_rounds=False
+            model, source_ids, options, beam=beam, shortlist=shortlist, drop_finished=False
         )
 
     def general(source_ids: tf.Tensor, beam: tf.Tensor, n_best: tf.Tensor) -> Hypotheses:
         stepper = stepper_for(model, source_ids, options, shortlist)
-        return beam_search(stepper, options, beam[0], n_best[0], in_rounds=False)
+        return beam_search(stepper, options, beam[0], n_best[0], drop_finished=False)
 
     def constrained(
         source_ids: tf.Tensor, terms: tf.Tensor, beam: Size = options.beam, n_best: Size = 1
     ) -> Hypotheses:
         forced = Terms.of(terms, vocabulary.target)
         return translate_ids(
-            model, source_ids, options, beam=beam, n_best=n_best, terms=forced, in_rounds=False
+            model, source_ids, options, beam=beam, n_best=n_best, terms=forced, drop_finished=False
         )
 
     parts = {

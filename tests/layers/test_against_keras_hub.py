@@ -7,10 +7,10 @@ import tensorflow as tf
 
 from tests.support.small_models import disturb
 from tfnmt.layers.masks import causal_bias, padding_bias
-from tfnmt.layers.multi_head_attention import Attended
-from tfnmt.layers.positions import position_encoding
 from tfnmt.layers.shapes import as_rows
-from tfnmt.layers.transformer_blocks import BlockSettings, DecoderBlock, EncoderBlock
+from tfnmt.layers.transformer.blocks import BlockSettings, DecoderBlock, EncoderBlock
+from tfnmt.layers.transformer.multi_head_attention import Attended
+from tfnmt.layers.transformer.positions import position_encoding
 
 WIDTH, INNER, HEADS = 12, 20, 3
 RANDOM = np.random.default_rng(0)

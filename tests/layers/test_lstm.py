@@ -4,7 +4,7 @@ import pytest
 import tensorflow as tf
 
 from tests.support.small_models import disturb
-from tfnmt.layers.lstm import Lstm, carries_of
+from tfnmt.layers.recurrent.lstm import Lstm, reset_mask_of
 
 INPUTS = tf.constant(np.random.default_rng(0).normal(size=(6, 2, 5)), tf.float32)  # [T, B, D]
 
@@ -22,19 +22,19 @@ def test_it_equals_keras_s_lstm(lstm, training):
     theirs = keras.layers.LSTM(4, return_sequences=True)
     theirs.build((2, 6, 5))
     theirs.set_weights([lstm.kernel.numpy(), lstm.recurrent_kernel.numpy(), lstm.bias.numpy()])
-    outputs = lstm.run(INPUTS, carries_of(tf.ones([6, 2], tf.int32)), None, training)
+    outputs = lstm.run(INPUTS, reset_mask_of(tf.ones([6, 2], tf.int32)), None, training)
     expected = theirs(tf.transpose(INPUTS, [1, 0, 2]))
     np.testing.assert_allclose(tf.transpose(outputs, [1, 0, 2]), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("limit", [None, 0.3])
 def test_the_hand_written_gradient_equals_the_automatic_one(lstm, limit):
-    carries = carries_of(tf.transpose([[1, 1, 2, 2, 2, 0], [1, 1, 1, 1, 2, 3]]))
+    reset_mask = reset_mask_of(tf.transpose([[1, 1, 2, 2, 2, 0], [1, 1, 1, 1, 2, 3]]))
 
     def gradients(training):
         with tf.GradientTape() as tape:
             tape.watch(INPUTS)
-            loss = tf.reduce_sum(tf.sin(3 * lstm.run(INPUTS, carries, limit, training)))
+            loss = tf.reduce_sum(tf.sin(3 * lstm.run(INPUTS, reset_mask, limit, training)))
         return tape.gradient(loss, [INPUTS, *lstm.weights])
 
     compiled = tf.function(gradients, jit_compile=True, autograph=False)

@@ -15,7 +15,7 @@ from tests.support.small_models import (
     teacher_forced,
 )
 from tfnmt.layers.noise import Noise
-from tfnmt.models.catalogue import ARCHITECTURES, PARTS
+from tfnmt.models.catalogue import ARCHITECTURES, OPTIONAL_LAYERS
 from tfnmt.search.options import SearchOptions
 from tfnmt.search.stepper import source_features
 from tfnmt.search.translate import translate_ids
@@ -54,7 +54,7 @@ def test_every_architecture_and_part_is_under_contract():
     assert {variant.func for variant in VARIANTS.values()} == set(ARCHITECTURES)
     settings = (value for variant in VARIANTS.values() for value in variant.keywords.values())
     parts = (getattr(value, "func", value) for value in settings)
-    assert {part for part in parts if isinstance(part, type)} == set(PARTS)
+    assert {part for part in parts if isinstance(part, type)} == set(OPTIONAL_LAYERS)
 
 
 def test_every_weight_has_one_name(model):

@@ -18,13 +18,13 @@ from tests.support.small_models import (
     teacher_forced,
 )
 from tfnmt.errors import UserError
-from tfnmt.layers.character_cnn import Speller
 from tfnmt.layers.embeddings import VocabularySizes
-from tfnmt.layers.external_memory import ExternalMemory
-from tfnmt.layers.gru import Gru
-from tfnmt.layers.lattice import Lattice
-from tfnmt.layers.recurrent_attention import Attention
-from tfnmt.layers.term_blocks import Fusion
+from tfnmt.layers.embeddings.character_cnn import Speller
+from tfnmt.layers.embeddings.lattice import Lattice
+from tfnmt.layers.recurrent.attention import Attention
+from tfnmt.layers.recurrent.external_memory import ExternalMemory
+from tfnmt.layers.recurrent.gru import Gru
+from tfnmt.layers.transformer.term_blocks import Fusion
 from tfnmt.models.ensemble import Ensemble
 from tfnmt.search.stepper import source_features
 from tfnmt.text.special_ids import END, START, TERM_FLAG

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from tests.support.chains import SIZE, SOURCE, A, B, C, Chain, chain_of, search
 from tfnmt.search.constraints import SPELLING_FLOOR, Terms
 from tfnmt.search.options import Sampling, SearchOptions
-from tfnmt.search.sampling import drawn_places, draws_for, sample_ids
+from tfnmt.search.sampling import drawn_indices, draws_for, sample_ids
 from tfnmt.text.special_ids import END, START
 
 FORMS = st.lists(
@@ -151,5 +151,5 @@ def test_a_draw_lands_where_the_running_sum_reaches_it(size):
     chances[:, 3] = 0.5
     draws = np.concatenate([[1.0, 2.0**-24], 1 - random.random(198)])[:, None]
     sums = chances.cumsum(1)
-    places = drawn_places(tf.constant(chances, tf.float32), tf.constant(draws, tf.float32))
+    places = drawn_indices(tf.constant(chances, tf.float32), tf.constant(draws, tf.float32))
     np.testing.assert_equal(places[:, 0].numpy(), (sums < draws * sums[:, -1:]).sum(1))

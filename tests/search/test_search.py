@@ -101,9 +101,9 @@ def test_shedding_finished_sentences_changes_no_result(beam):
     model = Chain(logits, random.dirichlet([0.7] * 6, SIZE).astype(np.float32))
     source = tf.constant([[A] * n + [END] + [0] * (5 - n) for n in (3, 1, 5, 2, 4)])
     options = SearchOptions(beam, coverage_penalty=0.2, length_ratio=2.0, length_margin=0)
-    in_rounds = search(model, options, source, in_rounds=True)
-    assert len({len(found[0][0]) for found in in_rounds}) > 2
-    assert in_rounds == search(model, options, source, in_rounds=False)
+    drop_finished = search(model, options, source, drop_finished=True)
+    assert len({len(found[0][0]) for found in drop_finished}) > 2
+    assert drop_finished == search(model, options, source, drop_finished=False)
 
 
 @pytest.mark.parametrize("width", [8000, 2080, 2081, 300])

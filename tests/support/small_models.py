@@ -6,13 +6,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfnmt.layers.character_cnn import CharacterCnn
 from tfnmt.layers.embeddings import VocabularySizes
-from tfnmt.layers.external_memory import ExternalMemory
-from tfnmt.layers.language_model import ElmoEmbedding, TargetElmo
-from tfnmt.layers.lattice import Lattice
-from tfnmt.layers.recurrent_attention import Attention
-from tfnmt.layers.row_convolution import RowConvolution
+from tfnmt.layers.embeddings.character_cnn import CharacterCnn
+from tfnmt.layers.embeddings.language_model import ElmoEmbedding, TargetElmo
+from tfnmt.layers.embeddings.lattice import Lattice
+from tfnmt.layers.embeddings.row_convolution import RowConvolution
+from tfnmt.layers.recurrent.attention import Attention
+from tfnmt.layers.recurrent.external_memory import ExternalMemory
 from tfnmt.models.bidirectional import Bidirectional
 from tfnmt.models.domain_transformer import DomainTransformer
 from tfnmt.models.gnmt import Gnmt

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tfnmt.data.prepared import CorpusFacts, Shard
+from tfnmt.data.prepared import CorpusMetadata, Shard
 from tfnmt.data.records import read_shard
 from tfnmt.text.special_ids import END, START
 from tfnmt.training.batches import BatchStream, Position
@@ -101,7 +101,7 @@ def test_corpora_mix_by_weight_or_size_and_each_is_gone_through_evenly(
     data = dataclasses.replace(
         three_shards,
         shards=[shard._replace(corpus=min(n, 1)) for n, shard in enumerate(three_shards.shards)],
-        corpora=[CorpusFacts(weight=weight) for weight in weights],
+        corpora=[CorpusMetadata(weight=weight) for weight in weights],
     )
     counts = Counter(texts_of(data, 7, temperature))
     small = [counts.pop(record.source_text) for record in records[::3]]

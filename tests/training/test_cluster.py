@@ -46,7 +46,7 @@ def test_after_a_worker_is_killed_the_restarted_job_goes_on_from_the_last_checkp
     assert "Dev BLEU" in chief.log.read_text() and "Dev BLEU" not in other.log.read_text()
     history = read_history(folder)
     assert [row["step"] for row in history] == [20, 40, 60, 80, 100, 120]
-    assert len(Run.open(folder).checkpoints.newest().facts["positions"]) == 2
+    assert len(Run.open(folder).checkpoints.newest().metadata["positions"]) == 2
 
 
 def test_asynchronous_workers_train_through_a_parameter_server(sample_data, tmp_path):

@@ -115,7 +115,7 @@ def test_a_run_that_only_does_harm_hands_back_its_starting_weights(transformer_r
         == 0
     )
     run = Run.open(tmp_path)
-    assert read_checkpoint(run.chosen_weights).facts["chosen"] == "starting"
+    assert read_checkpoint(run.chosen_weights).metadata["chosen"] == "starting"
     np.testing.assert_equal(run.weights(), transformer_run.weights())
     name = "embeddings/target"
     assert not np.array_equal(run.checkpoints.newest().weights[name], run.weights()[name])

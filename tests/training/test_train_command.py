@@ -84,7 +84,7 @@ def test_a_finished_run_stays_until_its_budget_grows(trained, capsys):
     assert "has finished its 160 steps" in capsys.readouterr().err
     assert contents(trained) == before
     assert tfnmt("train", "--run", trained, "--steps", 163, "--no-export") == 0
-    assert Run.open(trained).checkpoints.newest().facts["step"] == 163
+    assert Run.open(trained).checkpoints.newest().metadata["step"] == 163
     assert Run.open(trained).bindings["Budget"]["steps"] == 163
 
 
@@ -92,7 +92,7 @@ def test_init_from_starts_from_the_weights_with_a_fresh_schedule(transformer_run
     words = "--init-from", transformer_run.folder, "--steps", 1, "--no-export"
     assert tfnmt("train", "--run", tmp_path, *words) == 0
     tuned, start = Run.open(tmp_path), transformer_run.weights()
-    assert tuned.checkpoints.newest().facts["step"] == 1
+    assert tuned.checkpoints.newest().metadata["step"] == 1
     assert 0 < max(np.abs(x - start[name]).max() for name, x in tuned.weights().items()) < 0.01
 
 

@@ -45,7 +45,7 @@ def watch(trainer, signal_at=None, sent=signal.SIGINT):
         if plan.number == signal_at:
             os.kill(os.getpid(), sent)
         outcomes = update(batch, plan)
-        updates.append((outcomes[0].figures["loss"], plan.rate))
+        updates.append((outcomes[0].metrics["loss"], plan.rate))
         return outcomes
 
     trainer.updater.update = watched

@@ -37,5 +37,5 @@ def test_a_model_that_gets_worse_stalls_and_its_best_weights_are_kept(transforme
     assert state.stalled_at == pytest.approx(0.03)
 
     validator.choose_weights(average=ruined)
-    assert read_checkpoint(run.chosen_weights).facts["chosen"] == "best"
+    assert read_checkpoint(run.chosen_weights).metadata["chosen"] == "best"
     np.testing.assert_equal(run.weights(), good)

@@ -56,7 +56,7 @@ def _run_facts(folder: Path) -> dict[str, Any]:
         if is_finished
         else run.checkpoints.newest(weights_only=True)
     )
-    progress = checkpoint.facts if checkpoint else {}
+    progress = checkpoint.metadata if checkpoint else {}
     return {
         "form": "run" if is_finished else "run, not finished",
         "format_version": run.manifest["format_version"],

@@ -23,10 +23,10 @@ class Shard(NamedTuple):
 
     path: Path
     pairs: int
-    corpus: int = 0  # its place in `PreparedData.corpora`
+    corpus: int = 0  # its index in `PreparedData.corpora`
 
 
-class CorpusFacts(NamedTuple):
+class CorpusMetadata(NamedTuple):
     name: str = "train"
     weight: float | None = None
     language: str | None = None  # of its targets
@@ -37,7 +37,7 @@ class PreparedData:
     folder: Path
     vocabulary: Vocabulary
     shards: list[Shard]
-    corpora: list[CorpusFacts]
+    corpora: list[CorpusMetadata]
     fingerprint: str  # of the vocabulary, the shards and the dev set; not of paths or times
     inputs_fingerprint: str  # of the text and the options that they were made from
     length_counts: dict[int, int] = field(repr=False)  # pieces of the longer side -> pairs
@@ -63,7 +63,7 @@ class PreparedData:
                 folder=folder,
                 vocabulary=Vocabulary.load(folder),
                 shards=[Shard(folder / shard.pop("file"), **shard) for shard in manifest["shards"]],
-                corpora=[CorpusFacts(**facts) for facts in manifest.get("corpora", [{}])],
+                corpora=[CorpusMetadata(**metadata) for metadata in manifest.get("corpora", [{}])],
                 fingerprint=manifest["fingerprint"],
                 inputs_fingerprint=manifest["inputs_fingerprint"],
                 length_counts={int(n): pairs for n, pairs in manifest["length_counts"].items()},

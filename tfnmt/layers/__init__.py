@@ -1,1 +1,1 @@
-"""The parts that models are made of."""
+"""The layers that models are made of. Those that several families share stand at this level."""

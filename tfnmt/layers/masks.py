@@ -17,8 +17,10 @@ def segment_bias(query_segments: tf.Tensor, key_segments: tf.Tensor) -> tf.Tenso
 
 def causal_bias(segments: tf.Tensor) -> tf.Tensor:
     """[B, T] to [B, T, T]: a query sees its own sentence up to itself."""
-    places = tf.range(tf.shape(segments)[1])
-    return tf.minimum(segment_bias(segments, segments), _bias(tf.expand_dims(places, 1) >= places))
+    positions = tf.range(tf.shape(segments)[1])
+    return tf.minimum(
+        segment_bias(segments, segments), _bias(tf.expand_dims(positions, 1) >= positions)
+    )
 
 
 def _bias(allowed: tf.Tensor) -> tf.Tensor:

@@ -36,8 +36,8 @@ class Noise:
     def _bits(self, shape: tf.Tensor) -> tf.Tensor:
         self._draws += 1
         key = _mix(self._key + _uint32(self._draws * _GOLDEN_RATIO))
-        places = tf.reshape(tf.cast(tf.range(tf.reduce_prod(shape)), tf.uint32), shape)
-        return _mix(places * _uint32(_GOLDEN_RATIO) + key)
+        indices = tf.reshape(tf.cast(tf.range(tf.reduce_prod(shape)), tf.uint32), shape)
+        return _mix(indices * _uint32(_GOLDEN_RATIO) + key)
 
 
 def dropout(inputs: tf.Tensor, rate: float, noise: Noise | None) -> tf.Tensor:

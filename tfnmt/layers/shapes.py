@@ -32,21 +32,21 @@ def as_rows(tensor: tf.Tensor) -> tf.Tensor:
     return tf.reshape(tensor, [-1, tensor.shape[-1]])
 
 
-def shifted(tensor: tf.Tensor, axis: int, places: int) -> tf.Tensor:
-    """What stands `places` earlier on `axis`, or later if that is negative; zeros at the edge."""
+def shifted(tensor: tf.Tensor, axis: int, offset: int) -> tf.Tensor:
+    """Moved later on `axis` by `offset`, or earlier if that is negative, with zeros at the edge."""
     padding = [[0, 0]] * tensor.shape.rank
-    padding[axis] = [max(places, 0), max(-places, 0)]
-    kept = slice(None, -places) if places > 0 else slice(-places, None)
+    padding[axis] = [max(offset, 0), max(-offset, 0)]
+    kept = slice(None, -offset) if offset > 0 else slice(-offset, None)
     return tf.pad(tensor, padding)[(slice(None),) * axis + (kept,)]
 
 
-def write_slot(tensor: tf.Tensor, axis: int, place: tf.Tensor, value: tf.Tensor) -> tf.Tensor:
-    """`tensor` with `value`, whose size on `axis` is 1, at `place` on that axis.
+def write_slot(tensor: tf.Tensor, axis: int, index: tf.Tensor, value: tf.Tensor) -> tf.Tensor:
+    """`tensor` with `value`, whose size on `axis` is 1, at `index` on that axis.
 
     Both TensorFlow and LiteRT do this in place. The TFLite export relies on `begin` being whole.
     """
     rank = tensor.shape.rank
-    begin = place * tf.one_hot(axis, rank, dtype=tf.int32)
+    begin = index * tf.one_hot(axis, rank, dtype=tf.int32)
     return tf.raw_ops.TensorStridedSliceUpdate(
         input=tensor,
         begin=begin,

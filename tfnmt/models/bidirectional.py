@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import tensorflow as tf
 
 from tfnmt.layers.embeddings import Embeddings, SourceEmbedding, VocabularySizes
-from tfnmt.layers.language_model import TargetElmo
-from tfnmt.layers.lstm import Lstm
+from tfnmt.layers.embeddings.language_model import TargetElmo
 from tfnmt.layers.masks import FORBIDDEN, padding_bias
 from tfnmt.layers.noise import Noise
-from tfnmt.layers.one_way_decoder import STATE_NAMES, OneWayDecoder, Reading
+from tfnmt.layers.recurrent.lstm import Lstm
+from tfnmt.layers.recurrent.one_way_decoder import STATE_NAMES, OneWayDecoder, Reading
+from tfnmt.layers.recurrent.two_way_encoder import TwoWayEncoder
 from tfnmt.layers.shapes import Size, reshape, sizes_of, write_slot
-from tfnmt.layers.two_way_encoder import TwoWayEncoder
 from tfnmt.models.interface import Decoded, Features, Memory, State, TwoWayModel
 from tfnmt.models.settings import check_counts, check_rates
 
@@ -65,14 +65,14 @@ class Bidirectional(TwoWayModel):
         self, target: Features, memory: Memory, state: State | None, noise: Noise | None = None
     ) -> Decoded:
         reading = self._read(0, target, memory, state, noise)
-        outputs = self.decoders[0].own_part(reading, noise)
+        outputs = self.decoders[0].own_output(reading, noise)
         return self._decoded(outputs, reading.attention, target, memory, reading.state or None)
 
     def decode_both(
         self, target: Features, partner: Features, memory: Memory, noise: Noise | None
     ) -> tf.Tensor:
-        places = tf.range(sizes_of(target["ids"])[2])
-        is_later = tf.cast(places > tf.expand_dims(places, 1), tf.float32)  # [T, T]
+        positions = tf.range(sizes_of(target["ids"])[2])
+        is_later = tf.cast(positions > tf.expand_dims(positions, 1), tf.float32)  # [T, T]
         # The partner's states are as the search will find them: without dropout.
         plain = noise and Noise(tf.constant(0), drops=False)
         outputs = []
@@ -83,8 +83,8 @@ class Bidirectional(TwoWayModel):
             others = tf.stop_gradient(self._read(1 - direction, other, fixed, None, plain).outputs)
             has_ended = tf.expand_dims(tf.cast(tf.equal(other["segments"], 0), tf.float32), 2)
             bias = tf.maximum(has_ended, is_later) * FORBIDDEN  # [B, 1, T, T]
-            found = decoder.partner_part(reading.outputs, tf.expand_dims(others, 1), bias, noise)
-            outputs.append(decoder.own_part(reading, noise) + found[:, 0])
+            found = decoder.partner_output(reading.outputs, tf.expand_dims(others, 1), bias, noise)
+            outputs.append(decoder.own_output(reading, noise) + found[:, 0])
         return self._decoded(tf.stack(outputs, 1), None, target, memory, None).logits
 
     def initial_state_of_both(self, memory: Memory, beam: Size, max_length: Size) -> State:
@@ -109,8 +109,8 @@ class Bidirectional(TwoWayModel):
         outputs = []
         for decoder, reading, other in zip(self.decoders, readings, states[::-1], strict=True):
             bias = tf.expand_dims((1 - other["written"]) * FORBIDDEN, 2)
-            found = decoder.partner_part(reading.outputs, other["history"], bias, None)
-            found += tf.expand_dims(decoder.own_part(reading, None), 1)
+            found = decoder.partner_output(reading.outputs, other["history"], bias, None)
+            found += tf.expand_dims(decoder.own_output(reading, None), 1)
             outputs.append(tf.transpose(found, [0, 2, 1, 3]))  # [B, own K, the other's K, D]
         (logits,) = self.embeddings.logits(tf.stack(outputs, 1), memory.get("output_rows"))
         return Decoded(

@@ -1,11 +1,11 @@
-"""The architectures and their parts that a recipe can choose, each under its class's name."""
+"""The architectures and layers that a recipe can choose, each under its class's name."""
 
-from tfnmt.layers.character_cnn import CharacterCnn
-from tfnmt.layers.external_memory import ExternalMemory
-from tfnmt.layers.language_model import ElmoEmbedding, TargetElmo
-from tfnmt.layers.lattice import Lattice
-from tfnmt.layers.recurrent_attention import Attention
-from tfnmt.layers.row_convolution import RowConvolution
+from tfnmt.layers.embeddings.character_cnn import CharacterCnn
+from tfnmt.layers.embeddings.language_model import ElmoEmbedding, TargetElmo
+from tfnmt.layers.embeddings.lattice import Lattice
+from tfnmt.layers.embeddings.row_convolution import RowConvolution
+from tfnmt.layers.recurrent.attention import Attention
+from tfnmt.layers.recurrent.external_memory import ExternalMemory
 from tfnmt.models.bidirectional import Bidirectional
 from tfnmt.models.domain_transformer import DomainTransformer
 from tfnmt.models.elmo import Elmo
@@ -22,7 +22,7 @@ ARCHITECTURES: list[type[TranslationModel]] = [
     Transformer,
 ]
 LANGUAGE_MODELS: list[type] = [Elmo]
-PARTS: list[type] = [
+OPTIONAL_LAYERS: list[type] = [
     Attention,
     CharacterCnn,
     ElmoEmbedding,

@@ -7,11 +7,11 @@ from tfnmt.layers.embeddings import Embeddings, SourceEmbedding, VocabularySizes
 from tfnmt.layers.hardware import built_across_devices, on_device
 from tfnmt.layers.layer_norm import LayerNorm
 from tfnmt.layers.masks import FORBIDDEN, causal_bias, segment_bias
-from tfnmt.layers.multi_head_attention import Attended
 from tfnmt.layers.noise import Noise
 from tfnmt.layers.shapes import sizes_of
-from tfnmt.layers.term_blocks import FusionKind, TermDecoderBlock, TermEncoderBlock
-from tfnmt.layers.transformer_blocks import Block, BlockSettings, DecoderBlock, EncoderBlock
+from tfnmt.layers.transformer.blocks import Block, BlockSettings, DecoderBlock, EncoderBlock
+from tfnmt.layers.transformer.multi_head_attention import Attended
+from tfnmt.layers.transformer.term_blocks import FusionKind, TermDecoderBlock, TermEncoderBlock
 from tfnmt.models.interface import Features, Memory
 from tfnmt.models.settings import check_counts
 from tfnmt.models.transformer import TransformerBase, checked
@@ -21,8 +21,8 @@ from tfnmt.text.special_ids import END
 class DomainTransformer(TransformerBase):
     """The term encoder reads a sentence's terms in order, then END, and sees nothing else.
 
-    They stay at their places in the source's row, so that a batch keeps its shape. A mask and
-    positions of their own make that the same as a row of terms alone.
+    They stay at their positions in the source's row, so that a batch keeps its shape. A mask and
+    position encodings of their own make that the same as a row of terms alone.
 
     Args:
         fusion: how the decoder joins its attention over the source and over the terms.

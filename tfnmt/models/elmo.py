@@ -3,9 +3,9 @@
 import tensorflow as tf
 
 from tfnmt.layers.embeddings import VocabularySizes, rows_of
+from tfnmt.layers.embeddings.language_model import FORWARD, LanguageModels
 from tfnmt.layers.hardware import product
 from tfnmt.layers.initializers import normal_with
-from tfnmt.layers.language_model import FORWARD, LanguageModels
 from tfnmt.layers.layer_norm import LayerNorm
 from tfnmt.layers.noise import Noise, dropout
 from tfnmt.models.interface import Features, Model

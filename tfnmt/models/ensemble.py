@@ -22,7 +22,9 @@ class Ensemble(TranslationModel):
 
     def initial_state(self, memory: Memory, beam: Size, max_length: Size) -> State:
         members = enumerate(self.members)
-        return _joined([m.initial_state(_share(memory, n), beam, max_length) for n, m in members])
+        return _joined(
+            [m.initial_state(_of_member(memory, n), beam, max_length) for n, m in members]
+        )
 
     def restricted_output(self, pieces: tf.Tensor) -> dict[str, tf.Tensor]:
         return _joined([member.restricted_output(pieces) for member in self.members])
@@ -31,7 +33,7 @@ class Ensemble(TranslationModel):
         self, target: Features, memory: Memory, state: State | None, noise: Noise | None = None
     ) -> Decoded:
         results = [
-            member.decode(target, _share(memory, n), state and _share(state, n), noise)
+            member.decode(target, _of_member(memory, n), state and _of_member(state, n), noise)
             for n, member in enumerate(self.members)
         ]
         total = tf.add_n([tf.nn.softmax(as_rows(result.logits)) for result in results])
@@ -44,10 +46,10 @@ class Ensemble(TranslationModel):
         )
 
 
-def _joined(parts: Sequence[Mapping[str, tf.Tensor]]) -> dict[str, tf.Tensor]:
-    return {f"{n}/{name}": value for n, part in enumerate(parts) for name, value in part.items()}
+def _joined(members: Sequence[Mapping[str, tf.Tensor]]) -> dict[str, tf.Tensor]:
+    return {f"{n}/{name}": value for n, own in enumerate(members) for name, value in own.items()}
 
 
-def _share(joined: Mapping[str, tf.Tensor], member: int) -> dict[str, tf.Tensor]:
+def _of_member(joined: Mapping[str, tf.Tensor], member: int) -> dict[str, tf.Tensor]:
     prefix = f"{member}/"
     return {k.removeprefix(prefix): value for k, value in joined.items() if k.startswith(prefix)}

@@ -5,15 +5,15 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from tfnmt.errors import UserError
-from tfnmt.layers.additive_attention import AdditiveAttention
 from tfnmt.layers.embeddings import Embeddings, SourceEmbedding, VocabularySizes
 from tfnmt.layers.hardware import built_across_devices, on_device
 from tfnmt.layers.initializers import uniform_within
 from tfnmt.layers.linear import Linear
-from tfnmt.layers.lstm import Lstm, carries_of
-from tfnmt.layers.lstm_recurrence import CellLimit, clip
 from tfnmt.layers.masks import padding_bias, segment_bias
 from tfnmt.layers.noise import Noise, dropout
+from tfnmt.layers.recurrent.additive_attention import AdditiveAttention
+from tfnmt.layers.recurrent.lstm import Lstm, reset_mask_of
+from tfnmt.layers.recurrent.lstm_recurrence import CellLimit, clip
 from tfnmt.layers.shapes import Size, as_rows, reshape, sizes_of
 from tfnmt.models.interface import Decoded, Features, Memory, State, TranslationModel
 from tfnmt.models.settings import check_counts, check_rates
@@ -85,18 +85,18 @@ class Gnmt(TranslationModel):
         batch, length = sizes_of(source["ids"])
         limit, training = self._limit(noise), noise is not None
         segments = tf.transpose(source["segments"])
-        carries = carries_of(segments)
+        reset_mask = reset_mask_of(segments)
         embedded = reshape(self.embeddings.embed_source(source, noise), [batch, length, self.width])
         embedded = dropout(tf.transpose(embedded, [1, 0, 2]), self.dropout, noise)
         with on_device(1):
             backward = self.backward_encoder.run(
-                tf.reverse(embedded, [0]), carries_of(tf.reverse(segments, [0])), limit, training
+                tf.reverse(embedded, [0]), reset_mask_of(tf.reverse(segments, [0])), limit, training
             )
-        forward = self.encoder[0].run(embedded, carries, limit, training)
+        forward = self.encoder[0].run(embedded, reset_mask, limit, training)
         outputs = self._climb(
             tf.concat([forward, tf.reverse(backward, [0])], 2),
             len(self.encoder),
-            lambda index, inputs: self.encoder[index].run(inputs, carries, limit, training),
+            lambda index, inputs: self.encoder[index].run(inputs, reset_mask, limit, training),
             noise,
         )
         values = tf.transpose(outputs, [1, 0, 2])  # [B, S, D]
@@ -132,14 +132,14 @@ class Gnmt(TranslationModel):
 
         if state is None:
             segments = target["segments"]
-            carries = carries_of(tf.transpose(reshape(segments, [batch * beam, length])))
+            reset_mask = reset_mask_of(tf.transpose(reshape(segments, [batch * beam, length])))
             bias = segment_bias(reshape(segments, [batch, beam * length]), memory["segments"])
         else:
             bias = memory["bias"]
 
         def run_layer(index: int, inputs: tf.Tensor) -> tf.Tensor:
             if state is None:
-                return self.decoder[index].run(inputs, carries, limit, noise is not None)
+                return self.decoder[index].run(inputs, reset_mask, limit, noise is not None)
             names = f"output_{index}", f"cell_{index}"
             output, cell = (as_rows(state[name]) for name in names)
             results = self.decoder[index].step(inputs, output, cell, limit)
@@ -152,7 +152,7 @@ class Gnmt(TranslationModel):
         if self.attention_query == "current":
             queries = sentence_major(bottom)
         elif state is None:
-            queries = sentence_major(tf.pad(bottom[:-1], [[1, 0], [0, 0], [0, 0]]) * carries)
+            queries = sentence_major(tf.pad(bottom[:-1], [[1, 0], [0, 0], [0, 0]]) * reset_mask)
         else:
             queries = state["output_0"]
         context, weights = self.attention.attend(queries, memory["keys"], memory["values"], bias)

@@ -12,8 +12,8 @@ import keras
 import tensorflow as tf
 
 from tfnmt.layers.embeddings import Embeddings
-from tfnmt.layers.lstm_recurrence import clip
 from tfnmt.layers.noise import Noise
+from tfnmt.layers.recurrent.lstm_recurrence import clip
 from tfnmt.layers.shapes import reshape, sizes_of
 
 # int32 `ids`, `positions` (from 0 in each sentence) and `segments` (0 on padding, else the

@@ -5,15 +5,15 @@ from typing import Literal
 import tensorflow as tf
 
 from tfnmt.layers.embeddings import Embeddings, SourceEmbedding, VocabularySizes
-from tfnmt.layers.external_memory import ExternalMemory
-from tfnmt.layers.gru import Gru
 from tfnmt.layers.linear import Linear
-from tfnmt.layers.lstm import Lstm
 from tfnmt.layers.noise import Noise, dropout
-from tfnmt.layers.over_time import run_over_time
-from tfnmt.layers.recurrent_attention import Attention
+from tfnmt.layers.recurrent.attention import Attention
+from tfnmt.layers.recurrent.external_memory import ExternalMemory
+from tfnmt.layers.recurrent.gru import Gru
+from tfnmt.layers.recurrent.lstm import Lstm
+from tfnmt.layers.recurrent.over_time import run_over_time
+from tfnmt.layers.recurrent.two_way_encoder import TwoWayEncoder
 from tfnmt.layers.shapes import Size, as_rows, reshape, sizes_of
-from tfnmt.layers.two_way_encoder import TwoWayEncoder
 from tfnmt.models.interface import Decoded, Features, Memory, State, TranslationModel
 from tfnmt.models.settings import check_counts, check_rates
 from tfnmt.text.special_ids import END
@@ -119,7 +119,7 @@ class RnnSearch(TranslationModel):
     ) -> tuple[list[tf.Tensor], State]:
         """Everything is [B, K, ...]. Returns the output, the context and any attention."""
         (embedded, projected, time), last = inputs, state["output"]
-        following: State = {}
+        next_state: State = {}
         attention = []
         if self.attention or self.external_memory:
             query = tf.tanh(self.query.over(tf.concat([last, embedded], 2)))
@@ -128,7 +128,7 @@ class RnnSearch(TranslationModel):
             recalled = self.from_memory.over(read)
             query, last = query + recalled, last + recalled
         if self.attention:
-            context, weights, following = self.attention.attend(query, time, memory, state)
+            context, weights, next_state = self.attention.attend(query, time, memory, state)
             attention = [weights]
         else:
             context = memory["summary"] + tf.zeros_like(last)
@@ -142,7 +142,7 @@ class RnnSearch(TranslationModel):
             projected, recurred = (1 - gate) * projected, (1 - gate) * recurred
         results = self.cell.update(projected + from_context, recurred, as_rows(state["cell"]))
         output, cell = (reshape(rows, sizes_of(last)) for rows in results)
-        following |= {"output": output, "cell": cell}
+        next_state |= {"output": output, "cell": cell}
         if self.external_memory:
-            following |= self.external_memory.write(output, addresses, state)
-        return [output, context, *attention], following
+            next_state |= self.external_memory.write(output, addresses, state)
+        return [output, context, *attention], next_state

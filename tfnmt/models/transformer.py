@@ -7,17 +7,17 @@ from tfnmt.layers.embeddings import Embeddings, SourceEmbedding, VocabularySizes
 from tfnmt.layers.hardware import built_across_devices, on_device
 from tfnmt.layers.layer_norm import LayerNorm
 from tfnmt.layers.masks import FORBIDDEN, causal_bias, padding_bias, segment_bias
-from tfnmt.layers.multi_head_attention import Attended
 from tfnmt.layers.noise import Noise, dropout
-from tfnmt.layers.positions import position_encoding
 from tfnmt.layers.shapes import Size, reshape, sizes_of
-from tfnmt.layers.transformer_blocks import (
+from tfnmt.layers.transformer.blocks import (
     Block,
     BlockSettings,
     Cache,
     DecoderBlock,
     EncoderBlock,
 )
+from tfnmt.layers.transformer.multi_head_attention import Attended
+from tfnmt.layers.transformer.positions import position_encoding
 from tfnmt.models.interface import Decoded, Features, Memory, State, TranslationModel
 from tfnmt.models.settings import check_counts, check_rates
 
@@ -109,8 +109,8 @@ class TransformerBase(TranslationModel):
     ) -> tuple[tf.Tensor, list[Cache | None]]:
         """Returns the bias [L] that hides the empty slots, and each layer's cache."""
         position = tf.reduce_max(positions)
-        places = tf.range(sizes_of(state["keys_0"])[3])
-        return tf.cast(places > position, tf.float32) * FORBIDDEN, [
+        positions = tf.range(sizes_of(state["keys_0"])[3])
+        return tf.cast(positions > position, tf.float32) * FORBIDDEN, [
             Cache(state[f"keys_{index}"], state[f"values_{index}"], position)
             for index in range(len(self.decoder))
         ]

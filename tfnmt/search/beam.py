@@ -36,7 +36,7 @@ class _Candidates(NamedTuple):
 
 
 def beam_search(
-    stepper: Stepper, options: SearchOptions, beam: Size, n_best: Size, in_rounds: bool
+    stepper: Stepper, options: SearchOptions, beam: Size, n_best: Size, drop_finished: bool
 ) -> Hypotheses:
     """Returns K = `beam` slots, and searches until the first `n_best` cannot improve.
 
@@ -107,24 +107,24 @@ def beam_search(
             tf.zeros([batch, beam], tf.int32),
         ),
     )
-    ids, scores = stepper.result(run_search(stepper, beam, start, advance, in_rounds))
+    ids, scores = stepper.result(run_search(stepper, beam, start, advance, drop_finished))
     pruned = scores < tf.reduce_max(scores, 1, keepdims=True) - margin
     return Hypotheses(ids, tf.maximum(scores + impossible_where(pruned), IMPOSSIBLE))
 
 
 def best_of(some: Hypotheses, others: Hypotheses, count: Size) -> Hypotheses:
-    scores, places = tf.math.top_k(tf.concat([some.scores, others.scores], 1), count)
-    return Hypotheses(pick(tf.concat([some.ids, others.ids], 1), places), scores)
+    scores, indices = tf.math.top_k(tf.concat([some.scores, others.scores], 1), count)
+    return Hypotheses(pick(tf.concat([some.ids, others.ids], 1), indices), scores)
 
 
-def pick(values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+def pick(values: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
     """From [B, K, ...] and [B, N] to [B, N, ...]."""
-    return tf.gather(values, places, batch_dims=1)
+    return tf.gather(values, indices, batch_dims=1)
 
 
 def _best_candidates(so_far: tf.Tensor, step: Step, beam: Size) -> _Candidates:
     batch, _, choices = sizes_of(step.pieces)
     totals = tf.expand_dims(so_far, 2) + step.log_probabilities  # [B, K, C]
-    log_probability, places = tf.math.top_k(reshape(totals, [batch, beam * choices]), 2 * beam)
-    pieces = pick(reshape(step.pieces, [batch, beam * choices]), places)
-    return _Candidates(places // choices, pieces, log_probability)
+    log_probability, indices = tf.math.top_k(reshape(totals, [batch, beam * choices]), 2 * beam)
+    pieces = pick(reshape(step.pieces, [batch, beam * choices]), indices)
+    return _Candidates(indices // choices, pieces, log_probability)

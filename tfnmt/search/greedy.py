@@ -25,7 +25,7 @@ class _Live(NamedTuple):
 
 
 def greedy_search(
-    stepper: Stepper, options: SearchOptions, in_rounds: bool, count: Size = 1
+    stepper: Stepper, options: SearchOptions, drop_finished: bool, count: Size = 1
 ) -> Hypotheses:
     """Follows K = `count` hypotheses to END, which differ if the stepper samples.
 
@@ -40,7 +40,9 @@ def greedy_search(
         nonlocal uses_coverage
         running, found, (last, going) = progress
         step = stepper.step(Request(time, last, found.log_probability, running, 1, None), state)
-        piece, chance = (reshape(x, sizes_of(last)) for x in (step.pieces, step.log_probabilities))
+        piece, log_probability = (
+            reshape(x, sizes_of(last)) for x in (step.pieces, step.log_probabilities)
+        )
         coverage = found.coverage
         if options.coverage_penalty and step.attention is not None:
             uses_coverage = True
@@ -48,7 +50,7 @@ def greedy_search(
         written = tf.expand_dims(piece * tf.cast(going, tf.int32), 2)
         found = _Found(
             found.ids + tf.cast(tf.equal(times, time), tf.int32) * written,
-            found.log_probability + chance * going,
+            found.log_probability + log_probability * going,
             coverage,
         )
         going *= tf.cast(tf.not_equal(piece, END) & (time + 1 < stepper.caps), tf.float32)
@@ -65,7 +67,7 @@ def greedy_search(
         ),
         _Live(tf.fill(shape, START), tf.ones(shape)),
     )
-    end = run_search(stepper, count, start, advance, in_rounds)
+    end = run_search(stepper, count, start, advance, drop_finished)
     lengths = tf.reduce_sum(tf.minimum(end.ids, 1), 2)
     scores = end.log_probability / length_normaliser(lengths, options)
     if uses_coverage:

@@ -1,4 +1,4 @@
-"""The loop that every search runs in: all at once, or in rounds that shed finished sentences."""
+"""The loop that every search runs in: on the whole batch, or dropping sentences as they finish."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ class Progress(NamedTuple):
 
     running: tf.Tensor  # [B, 1], 1.0 or 0.0
     found: Any  # the result so far, which no longer changes once a sentence has stopped
-    live: Any  # whatever else the search carries
+    live: Any  # whatever else the search keeps
 
 
 # Takes the time, and returns the progress and state one step on.
@@ -25,15 +25,16 @@ Advance = Callable[[Stepper, tf.Tensor, Progress, State], tuple[Progress, State]
 
 
 def run_search(
-    stepper: Stepper, beam: Size, start: Progress, advance: Advance, in_rounds: bool
+    stepper: Stepper, beam: Size, start: Progress, advance: Advance, drop_finished: bool
 ) -> Any:
     """Advances until no sentence is running, and returns what was found.
 
-    In rounds, the state has room only for the steps so far, and the batch holds only running
-    sentences. That suits TensorFlow. LiteRT plans and copies for each round, and gains nothing.
+    With `drop_finished`, it goes in rounds of a few steps: the state has room only for the steps so
+    far, and the batch holds only running sentences. That suits TensorFlow. LiteRT plans and copies
+    for each round, and gains nothing.
     """
-    if in_rounds and stepper.rows_are_independent:
-        return _run_in_rounds(stepper, beam, start, advance)
+    if drop_finished and stepper.rows_are_independent:
+        return _run_dropping_finished(stepper, beam, start, advance)
     state = stepper.initial_state(beam, stepper.max_length)
     return _run(stepper, advance, tf.constant(0), None, start, state)[0].found
 
@@ -56,7 +57,7 @@ def _run(
     return tf.while_loop(goes_on, step, (time, progress, state))[1:]
 
 
-def _run_in_rounds(stepper: Stepper, beam: Size, start: Progress, advance: Advance) -> Any:
+def _run_dropping_finished(stepper: Stepper, beam: Size, start: Progress, advance: Advance) -> Any:
     def one_round(time: tf.Tensor, present: tf.Tensor, found: Any, batch: tuple) -> tuple:
         """`present` is 1 for each sentence that `batch` still holds."""
         rows, progress, state = batch
@@ -64,16 +65,16 @@ def _run_in_rounds(stepper: Stepper, beam: Size, start: Progress, advance: Advan
         state = tf.nest.map_structure(_grown, state, now.initial_state(beam, end))
         progress, state = _run(now, advance, time, end, progress, state)
 
-        own_place = tf.range(tf.size(present))
-        batch_place = tf.maximum(tf.cumsum(present) - 1, 0)
-        newest = own_place + present * (tf.size(present) + batch_place - own_place)
+        own_index = tf.range(tf.size(present))
+        batch_index = tf.maximum(tf.cumsum(present) - 1, 0)
+        newest = own_index + present * (tf.size(present) + batch_index - own_index)
         found = tf.nest.map_structure(
             lambda old, new: tf.gather(tf.concat([old, new], 0), newest), found, progress.found
         )
         running = tf.cast(tf.reshape(progress.running, [-1]), tf.int32)
         kept = tf.reshape(tf.cast(tf.where(running > 0), tf.int32), [-1])
         batch = tf.nest.map_structure(lambda x: tf.gather(x, kept), (rows, progress, state))
-        return end, present * tf.gather(running, batch_place), found, batch
+        return end, present * tf.gather(running, batch_index), found, batch
 
     # The length is hidden from the tracer, so that the loop lets those axes of the state grow.
     state = stepper.initial_state(beam, tf.compat.v1.placeholder_with_default(_STEPS_A_ROUND, []))

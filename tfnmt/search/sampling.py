@@ -35,10 +35,12 @@ class _SamplingStepper(Stepper):
             least = tf.math.top_k(tempered, min(top_k, size)).values[:, -1:]
             tempered += impossible_where(tempered < least)
         draws = tf.reshape(self.rows["draws"][:, :, request.time], [-1, 1])
-        pieces = drawn_places(tf.nn.softmax(tempered), draws)
-        chances = tf.gather(tf.nn.softmax(logits), pieces, batch_dims=1)
-        pieces, chances = (reshape(x, [*sizes_of(request.last), 1]) for x in (pieces, chances))
-        return self._finished_step(pieces, log_of(chances), attention, next_state)
+        pieces = drawn_indices(tf.nn.softmax(tempered), draws)
+        probabilities = tf.gather(tf.nn.softmax(logits), pieces, batch_dims=1)
+        pieces, probabilities = (
+            reshape(x, [*sizes_of(request.last), 1]) for x in (pieces, probabilities)
+        )
+        return self._finished_step(pieces, log_of(probabilities), attention, next_state)
 
 
 def sample_ids(
@@ -56,26 +58,28 @@ def sample_ids(
     return greedy_search(stepper, options, True, sizes_of(draws)[1])
 
 
-def drawn_places(chances: tf.Tensor, draws: tf.Tensor) -> tf.Tensor:
-    """Where the running sum of each row of `chances` [N, V] reaches its share `draws` [N, 1].
+def drawn_indices(probabilities: tf.Tensor, draws: tf.Tensor) -> tf.Tensor:
+    """Where the running sum of each row of `probabilities` [N, V] reaches its share `draws` [N, 1].
 
     A running sum over the vocabulary would be most of a small model's step, since it is not
-    vectorised. So this finds a block first, and then the place in it.
+    vectorised. So this finds a block first, and then the index in it.
     """
-    size = sizes_of(chances)[1]
+    size = sizes_of(probabilities)[1]
     count = (size + _BLOCK - 1) // _BLOCK
-    blocks = tf.reshape(tf.pad(chances, [[0, 0], [0, count * _BLOCK - size]]), [-1, count, _BLOCK])
+    blocks = tf.reshape(
+        tf.pad(probabilities, [[0, 0], [0, count * _BLOCK - size]]), [-1, count, _BLOCK]
+    )
     block, rest = _reached(tf.reduce_sum(blocks, 2), draws)
     return block * _BLOCK + _reached(tf.gather(blocks, block[:, 0], batch_dims=1), rest)[0]
 
 
 def _reached(weights: tf.Tensor, shares: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The place that each share falls on, and how far into it, as a share on (0, 1] again."""
+    """The index that each share falls on, and how far into it, as a share on (0, 1] again."""
     sums = tf.pad(tf.cumsum(weights, 1), [[0, 0], [1, 0]])
     wanted = shares * sums[:, -1:]
-    place = tf.searchsorted(sums[:, 1:], wanted)
-    low, high = (tf.gather(sums, place + side, batch_dims=1) for side in (0, 1))
-    return place, (wanted - low) / (high - low)
+    index = tf.searchsorted(sums[:, 1:], wanted)
+    low, high = (tf.gather(sums, index + side, batch_dims=1) for side in (0, 1))
+    return index, (wanted - low) / (high - low)
 
 
 def draws_for(source_ids: np.ndarray, count: int, length: int, seed: list[int]) -> np.ndarray:

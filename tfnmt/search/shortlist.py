@@ -30,8 +30,8 @@ class Shortlist:
         # Half the file size of int32.
         stored = self.translations.astype(np.int16 if size <= 2**15 else np.int32)
         wanted = tf.cast(tf.gather(stored, source_ids), tf.int32)  # [B, S, n]
-        places = tf.reshape(wanted + tf.reshape(tf.range(batch) * size, [-1, 1, 1]), [-1, 1])
-        votes = tf.scatter_nd(places, tf.ones(tf.size(places)), [batch * size])
+        indices = tf.reshape(wanted + tf.reshape(tf.range(batch) * size, [-1, 1, 1]), [-1, 1])
+        votes = tf.scatter_nd(indices, tf.ones(tf.size(indices)), [batch * size])
         votes = tf.reshape(votes, [-1, size]) + self.is_common.astype(np.float32)
         pieces = tf.reshape(tf.cast(tf.where(tf.reduce_max(votes, 0) > 0), tf.int32), [-1])
         return pieces, impossible_where(tf.gather(votes, pieces, axis=1) < 1)

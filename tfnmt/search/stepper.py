@@ -141,9 +141,9 @@ class Stepper:
     ) -> Step:
         """With each unknown word replaced by a pointer to the source."""
         if self._options.copy_unknowns and attention is not None:
-            place = tf.argmax(attention * self.rows["is_word"], 2, tf.int32)
+            position = tf.argmax(attention * self.rows["is_word"], 2, tf.int32)
             is_unknown = tf.cast(tf.equal(pieces, UNKNOWN), tf.int32)
-            pieces += is_unknown * (tf.expand_dims(place, 2) + (COPY - UNKNOWN))
+            pieces += is_unknown * (tf.expand_dims(position, 2) + (COPY - UNKNOWN))
         return Step(pieces, logs, attention, state)
 
     def _target(self, request: Request) -> Features:
@@ -175,9 +175,11 @@ class Stepper:
         static = isinstance(size, int) and isinstance(count, int)
         if self._listed is None:  # A shortlist is longer than any beam.
             count = min(count, size) if static else tf.minimum(count, size)
-        best, places = top_k_of_wide_rows(probabilities * self._allowed(request.time, size), count)
+        best, indices = top_k_of_wide_rows(probabilities * self._allowed(request.time, size), count)
         shape = [*sizes_of(request.last), count]
-        pieces = reshape(places if self._listed is None else tf.gather(self._listed, places), shape)
+        pieces = reshape(
+            indices if self._listed is None else tf.gather(self._listed, indices), shape
+        )
         log_probabilities = log_of(reshape(best, shape)) + self._forbidding(pieces, request.time)
         if request.margin is not None:
             least = tf.reduce_max(log_probabilities, 2, keepdims=True) - request.margin

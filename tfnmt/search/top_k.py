@@ -22,5 +22,5 @@ def top_k_of_wide_rows(rows: tf.Tensor, count: Size) -> tuple[tf.Tensor, tf.Tens
     groups = tf.reshape(rows, [-1, width // size, size])
     best_groups = tf.math.top_k(tf.reduce_max(groups, 2), count).indices  # [N, count]
     members = tf.gather(groups, best_groups, batch_dims=1)
-    values, places = tf.math.top_k(reshape(members, [height, count * size]), count)
-    return values, tf.gather(best_groups, places // size, batch_dims=1) * size + places % size
+    values, indices = tf.math.top_k(reshape(members, [height, count * size]), count)
+    return values, tf.gather(best_groups, indices // size, batch_dims=1) * size + indices % size

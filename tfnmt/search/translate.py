@@ -23,7 +23,7 @@ def translate_ids(
     n_best: Size = 1,
     shortlist: Shortlist | None = None,
     terms: Terms | None = None,
-    in_rounds: bool = True,
+    drop_finished: bool = True,
 ) -> Hypotheses:
     """Translates `source_ids` [B, S], each sentence closed by END and padded with PAD.
 
@@ -32,17 +32,17 @@ def translate_ids(
     beam = options.beam if beam is None else beam
     if terms is not None:
         forcing = ConstrainedStepper(model, source_ids, options, terms)
-        return beam_search(forcing, options, beam, n_best, in_rounds)
+        return beam_search(forcing, options, beam, n_best, drop_finished)
     stepper = stepper_for(model, source_ids, options, shortlist)
     if not isinstance(beam, int):
         return tf.cond(
             beam > 1,
-            lambda: beam_search(stepper, options, beam, n_best, in_rounds),
-            lambda: greedy_search(stepper, options, in_rounds),
+            lambda: beam_search(stepper, options, beam, n_best, drop_finished),
+            lambda: greedy_search(stepper, options, drop_finished),
         )
     if beam == 1:
-        return greedy_search(stepper, options, in_rounds)
-    return beam_search(stepper, options, beam, n_best, in_rounds)
+        return greedy_search(stepper, options, drop_finished)
+    return beam_search(stepper, options, beam, n_best, drop_finished)
 
 
 def stepper_for(

@@ -73,13 +73,15 @@ class TwoWayStepper(Stepper):
         """The best of both directions, all in reading order."""
         if self._apart:
             return found
-        ids, scores = (_in_pairs(part) for part in found)
+        ids, scores = map(_in_pairs, found)
         backward = ids[:, 1]
         lengths = tf.reduce_sum(
             tf.cast((backward > 0) & tf.not_equal(backward, END), tf.int32), 2, keepdims=True
         )
-        places = tf.range(sizes_of(backward)[2])
-        mirrored = places + tf.cast(places < lengths, tf.int32) * (lengths - 1 - 2 * places)
+        positions = tf.range(sizes_of(backward)[2])
+        mirrored = positions + tf.cast(positions < lengths, tf.int32) * (
+            lengths - 1 - 2 * positions
+        )
         turned = tf.gather(backward, mirrored, batch_dims=2)
         forward = Hypotheses(ids[:, 0], scores[:, 0])
         return best_of(forward, Hypotheses(turned, scores[:, 1]), sizes_of(scores)[2])

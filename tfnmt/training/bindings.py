@@ -26,7 +26,7 @@ _RECIPE_ROOT = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
 
 @dataclass(frozen=True)
 class Reference:
-    """`@Name` or `@Name()`: a part, with the values that the recipe binds for it."""
+    """`@Name` or `@Name()`: a configurable, with the values that the recipe binds for it."""
 
     name: str
 
@@ -67,11 +67,11 @@ def read_bindings(files: Sequence[str | Path], lines: Sequence[str] = ()) -> Bin
     bindings: Bindings = {}
     for statement in statements:
         if statement.arg_name:
-            part = "/".join(filter(None, [statement.scope, statement.selector]))
-            bindings.setdefault(part, {})[statement.arg_name] = expand(statement.value)
+            configurable = "/".join(filter(None, [statement.scope, statement.selector]))
+            bindings.setdefault(configurable, {})[statement.arg_name] = expand(statement.value)
     if unused := sorted(macros.keys() - used):
         raise UserError(
-            f"nothing uses '{unused[0]}'; a setting is named with its part, "
+            f"nothing uses '{unused[0]}'; a setting is named with its class, "
             "as in Training.learning_rate"
         )
     return bindings
@@ -80,18 +80,18 @@ def read_bindings(files: Sequence[str | Path], lines: Sequence[str] = ()) -> Bin
 def format_bindings(bindings: Bindings) -> str:
     """The gin text that `read_bindings` reads back as `bindings`."""
     return "\n".join(
-        "".join(f"{part}.{name} = {value!r}\n" for name, value in values.items())
-        for part, values in bindings.items()
+        "".join(f"{configurable}.{name} = {value!r}\n" for name, value in values.items())
+        for configurable, values in bindings.items()
     )
 
 
 def differences(old: Bindings, new: Bindings) -> dict[str, str]:
     """For each setting that both hold with different values, a phrase that gives the two."""
     return {
-        f"{part}.{name}": f"{part}.{name} was {old[part][name]!r} and is now {value!r}"
-        for part, values in new.items()
+        f"{configurable}.{name}": f"{configurable}.{name} was {before!r} and is now {value!r}"
+        for configurable, values in new.items()
         for name, value in values.items()
-        if old.get(part, {}).get(name, value) != value
+        if (before := old.get(configurable, {}).get(name, value)) != value
     }
 
 
@@ -122,9 +122,9 @@ def _statements(
     try:
         statements = list(config_parser.ConfigParser(text + "\n", _Delegate()))
     except SyntaxError as error:
-        place = f"{origin}, line {error.lineno}" if including else origin
+        where = f"{origin}, line {error.lineno}" if including else origin
         raise UserError(
-            f"{place}: {error.msg.splitlines()[0]} Write Part.name = value, with text in quotes."
+            f"{where}: {error.msg.splitlines()[0]} Write Part.name = value, with text in quotes."
         ) from None
     except (tokenize.TokenError, ValueError) as error:
         raise UserError(f"{origin} is not valid gin: {error.args[0]}") from None

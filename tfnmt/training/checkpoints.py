@@ -24,7 +24,7 @@ _logger = logging.getLogger(__name__)
 class Checkpoint(NamedTuple):
     """A file of weights alone has no `slots` and no `average`."""
 
-    facts: dict[str, Any]
+    metadata: dict[str, Any]
     weights: Arrays
     slots: Arrays
     average: Arrays
@@ -46,10 +46,10 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
                 f"training diverged ({name} is not finite), so {path.name} was not saved; "
                 "try a lower Training.learning_rate"
             )
-    facts = json.dumps({"format_version": FORMAT_VERSION, "facts": checkpoint.facts})
+    header = json.dumps({"format_version": FORMAT_VERSION, "facts": checkpoint.metadata})
     try:
         with writing_file(path) as temporary, temporary.open("wb") as file:
-            np.savez(file, allow_pickle=False, json=np.array(facts.encode()), **arrays)
+            np.savez(file, allow_pickle=False, json=np.array(header.encode()), **arrays)
     except OSError as error:
         raise UserError(
             f"could not save {path}: {error.strerror or error}. Earlier checkpoints are whole, "

@@ -1,4 +1,4 @@
-"""This process's part in the cluster that TF_CONFIG describes."""
+"""This process's role in the cluster that TF_CONFIG describes."""
 
 import json
 import os

@@ -27,17 +27,17 @@ _SENTENCES_A_BATCH = 32
 _MOST_PIECES = 1024
 
 
-class Score(NamedTuple):
-    merit: float  # Higher is better.
-    figures: dict[str, float]  # for the history
+class DevResult(NamedTuple):
+    score: float  # Higher is better.
+    metrics: dict[str, float]  # for the history
     words: str
 
 
 class DevScorer(Protocol):
-    # Below this merit a model has not begun to learn, so it cannot be said to have stalled.
-    least_merit_to_stall: float
+    # Below this score a model has not begun to learn, so it cannot be said to have stalled.
+    least_score_to_stall: float
 
-    def scores(self, counts: Sequence[int]) -> list[Score]:
+    def scores(self, counts: Sequence[int]) -> list[DevResult]:
         """On samples of these sizes, of which each begins the larger ones."""
 
 
@@ -47,18 +47,18 @@ def dev_scorer(run: Run, model: Model, beam: int | None) -> DevScorer:
 
 
 class _Bleu:
-    least_merit_to_stall = 1.0
+    least_score_to_stall = 1.0
 
     def __init__(self, run: Run, model: Model, beam: int | None) -> None:
         self._run, self._model, self._pairs = run, model, shuffled(run.dev_pairs())
         self._options = dataclasses.replace(run.search, beam=beam or run.search.beam)
 
-    def scores(self, counts: Sequence[int]) -> list[Score]:
+    def scores(self, counts: Sequence[int]) -> list[DevResult]:
         pairs = self._pairs[: max(counts)]
         translations = translate_sources(self._translator.translate, pairs)
         references = [pair.reference for pair in pairs]
         scores = (corpus_bleu(translations[:count], [references[:count]]) for count in counts)
-        return [Score(bleu, {"dev_bleu": bleu}, f"BLEU {bleu:.1f}") for bleu in scores]
+        return [DevResult(bleu, {"dev_bleu": bleu}, f"BLEU {bleu:.1f}") for bleu in scores]
 
     @functools.cached_property
     def _translator(self) -> Translator:
@@ -71,7 +71,7 @@ class _Bleu:
 class _Perplexity:
     """For each piece, and the sentence's end."""
 
-    least_merit_to_stall = -math.inf
+    least_score_to_stall = -math.inf
 
     def __init__(self, run: Run, model: Elmo) -> None:
         self._model = model
@@ -80,10 +80,10 @@ class _Perplexity:
         self._ids = [run.vocabulary.source.encode(text)[:_MOST_PIECES] for text in texts]
         self._loss = tf.function(self._exact_loss, autograph=False, reduce_retracing=True)
 
-    def scores(self, counts: Sequence[int]) -> list[Score]:
+    def scores(self, counts: Sequence[int]) -> list[DevResult]:
         return [self._score(sorted(self._ids[:count], key=len)) for count in counts]
 
-    def _score(self, sentences: list[list[int]]) -> Score:
+    def _score(self, sentences: list[list[int]]) -> DevResult:
         sums = np.zeros(3)
         for start in range(0, len(sentences), _SENTENCES_A_BATCH):
             rows = [
@@ -92,7 +92,7 @@ class _Perplexity:
             loss = self._loss(fill_batch(rows, (len(rows), rows[-1][0].size)))
             sums += [loss.weight, *(loss.metrics[f"{name}_loss"] for name in DIRECTIONS)]
         perplexities = dict(zip(DIRECTIONS, np.exp(sums[1:] / sums[0]).tolist(), strict=True))
-        return Score(
+        return DevResult(
             float(-sums[1:].mean() / sums[0]),
             {f"dev_perplexity_{name}": value for name, value in perplexities.items()},
             "perplexity " + ", ".join(f"{x:.1f} {name}" for name, x in perplexities.items()),

@@ -113,7 +113,7 @@ def product_type(precision: str, capabilities: Sequence[tuple[int, int] | None])
 
 
 def serve() -> None:
-    """Does a parameter server's or its worker's part, until the process is ended."""
+    """Acts as a parameter server or its worker, until the process is ended."""
     resolver = tf.distribute.cluster_resolver.TFConfigClusterResolver()
     server = tf.distribute.Server(
         resolver.cluster_spec(), resolver.task_type, resolver.task_id, resolver.rpc_layer or "grpc"

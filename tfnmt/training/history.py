@@ -1,4 +1,4 @@
-"""Records a run's figures, as JSON lines and for TensorBoard."""
+"""Records a run's metrics, as JSON lines and for TensorBoard."""
 
 import json
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ def read_history(folder: Path) -> list[dict[str, float]]:
 
 
 class History:
-    """Each line holds "step", "seconds" and the figures measured then."""
+    """Each line holds "step", "seconds" and the metrics measured then."""
 
     def __init__(self, folder: Path, state: TrainingState) -> None:
         self._path = folder / HISTORY
@@ -30,14 +30,14 @@ class History:
             self._forget_lost_steps()
         self._board = tf.summary.create_file_writer(str(folder / TENSORBOARD))
 
-    def record(self, figures: Mapping[str, float]) -> None:
-        """Adds `figures` at the current step."""
-        line = {"step": self._state.step, "seconds": round(self._state.seconds, 2), **figures}
+    def record(self, metrics: Mapping[str, float]) -> None:
+        """Adds `metrics` at the current step."""
+        line = {"step": self._state.step, "seconds": round(self._state.seconds, 2), **metrics}
         with self._path.open("a", encoding="utf-8") as file:
             file.write(json.dumps(line) + "\n")
         try:
             with self._board.as_default(step=self._state.step):
-                for name, value in figures.items():
+                for name, value in metrics.items():
                     tf.summary.scalar(name, value)
             self._board.flush()
         except tf.errors.OpError as error:  # TensorFlow's word for a full disk

@@ -39,11 +39,11 @@ class LanguageModelling(Objective):
     def loss(self, model: Model, batch: Batch, step: Step) -> Loss:
         noise = Noise(step.seed, step.progress)
         # The backward model's labels are the forward model's, with START in place of END.
-        pieces, weights, places = self._sampler.candidates(
+        pieces, weights, indices = self._sampler.candidates(
             tf.concat([[START], tf.reshape(batch.labels, [-1])], 0), noise
         )
-        ahead = tf.reshape(places[1:], batch.labels.shape)
-        back = tf.where(batch.target["positions"] == 0, places[0], tf.roll(ahead, 1, 1))
+        ahead = tf.reshape(indices[1:], batch.labels.shape)
+        back = tf.where(batch.target["positions"] == 0, indices[0], tf.roll(ahead, 1, 1))
         return summed_losses(
             batch, model.logits(batch.target, batch.source, pieces, noise), (ahead, back), weights
         )

@@ -1,4 +1,4 @@
-"""Turns the figures of single steps into means and rates."""
+"""Turns the metrics of single steps into means and rates."""
 
 import statistics
 from collections import Counter, deque
@@ -15,13 +15,13 @@ class Meter:
         self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_STEPS)
 
     def add(
-        self, figures: dict[str, float], weight: float, tokens_per_second: float | None
+        self, metrics: dict[str, float], weight: float, tokens_per_second: float | None
     ) -> None:
-        """Adds one step, whose `figures` are means over `weight`."""
-        self._sums.update({name: value * weight for name, value in figures.items()})
+        """Adds one step, whose `metrics` are means over `weight`."""
+        self._sums.update({name: value * weight for name, value in metrics.items()})
         self._weight += weight
         if tokens_per_second is not None:
-            self._recent.append((figures["loss"], tokens_per_second))
+            self._recent.append((metrics["loss"], tokens_per_second))
 
     def take_means(self) -> dict[str, float]:
         """The means since the last call; none if no step came."""

@@ -1,4 +1,4 @@
-"""The settings of training, one class for each part that a recipe names. No TensorFlow."""
+"""The settings of training, one class for each configurable that a recipe names. No TensorFlow."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -12,7 +12,7 @@ class Training:
     """What decides each update."""
 
     seed: int = 1
-    # Places on each side of a batch, padding included, over all devices and workers.
+    # Tokens on each side of a batch, padding included, over all devices and workers.
     batch_tokens: int = 2048
     # The lengths of a batch's rows, each costing one compilation. None chooses from the data.
     row_lengths: tuple[int, ...] | None = None
@@ -27,7 +27,7 @@ class Training:
     cpu_replicas: int = 1
     # Each device takes some of a batch's rows, or some of the layers and of the vocabulary.
     layout: Literal["replicas", "layers"] = "replicas"
-    # The most places that a device takes at once. It adds up the gradients of a larger share.
+    # The most tokens that a device takes at once. It adds up the gradients of a larger share.
     device_tokens: int | None = None
     # Of the large products. "auto" is the fastest that every GPU has, and float32 on a CPU.
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"

@@ -41,14 +41,14 @@ def bucket_lengths(size_counts: Mapping[int, int], buckets: int) -> list[int]:
     """The row lengths, at most `buckets`, that pad least when a row holds one pair."""
     sizes, counts = _histogram(size_counts)
     up_to = np.cumsum(counts)
-    # For each size: the fewest places that hold all pairs up to it, and the lengths that do so.
+    # For each size: the fewest tokens, with padding, for all pairs up to it, and the row lengths.
     best = [(int(size * pairs), [int(size)]) for size, pairs in zip(sizes, up_to, strict=True)]
     for _ in range(min(buckets, len(sizes)) - 1):
         for last in reversed(range(1, len(sizes))):
-            places, before = min(
+            tokens, before = min(
                 (best[i][0] + int(sizes[last] * (up_to[last] - up_to[i])), i) for i in range(last)
             )
-            best[last] = (places, [*best[before][1], int(sizes[last])])
+            best[last] = (tokens, [*best[before][1], int(sizes[last])])
     return best[-1][1]
 
 
@@ -88,7 +88,7 @@ class _Pool:
         for index, (source, target) in zip(order.tolist(), lengths[order].tolist(), strict=True):
             self._pairs[source, target].append(index)
         self._kinds = sorted(self._pairs, key=lambda kind: (max(kind), kind))
-        # [source length, target length]: the places that the kind fills, or 0 if none is left.
+        # [source length, target length]: the tokens that the kind fills, or 0 if none is left.
         self._fills = np.zeros(lengths.max(axis=0) + 1, np.int16)
         for kind in self._kinds:
             self._fills[kind] = sum(kind)

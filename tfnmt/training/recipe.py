@@ -14,7 +14,7 @@ import keras
 from tfnmt.data.options import PrepareOptions
 from tfnmt.errors import UserError
 from tfnmt.layers.embeddings import VocabularySizes
-from tfnmt.models.catalogue import ARCHITECTURES, LANGUAGE_MODELS, PARTS
+from tfnmt.models.catalogue import ARCHITECTURES, LANGUAGE_MODELS, OPTIONAL_LAYERS
 from tfnmt.models.interface import Model
 from tfnmt.search.options import SearchOptions
 from tfnmt.text.vocabulary import Vocabulary
@@ -57,12 +57,12 @@ _ALWAYS_USED: dict[str, type] = {
 _CHOSEN: list[type] = [
     *ARCHITECTURES,
     *LANGUAGE_MODELS,
-    *PARTS,
+    *OPTIONAL_LAYERS,
     CrossEntropy,
     LanguageModelling,
     Reinforce,
 ]
-_PARTS = _ALWAYS_USED | {part.__name__: part for part in _CHOSEN}
+_CONFIGURABLES = _ALWAYS_USED | {configurable.__name__: configurable for configurable in _CHOSEN}
 _TYPE_WORDS = {
     int: "a whole number",
     float: "a number",
@@ -86,22 +86,22 @@ class Recipe:
                 "such as --config configs/transformer.gin, or from a run with --init-from"
             )
         self.model_name: str = model.name
-        for part in given:
-            if part not in self.bindings:
+        for configurable in given:
+            if configurable not in self.bindings:
                 raise UserError(
-                    f"{part}.{next(iter(given[part]))} would have no effect: "
-                    f"this recipe trains a {self.model_name} and does not use {part}"
+                    f"{configurable}.{next(iter(given[configurable]))} would have no effect: "
+                    f"this recipe trains a {self.model_name} and does not use {configurable}"
                 )
-        self.prepare: PrepareOptions = self._part("Prepare")()
-        self.training: Training = self._part("Training")()
-        self.annotation: Annotation = self._part("Annotation")()
-        self.budget: Budget = self._part("Budget")()
-        self.validation: Validation = self._part("Validation")()
-        self.saving: Saving = self._part("Saving")()
-        self.search: SearchOptions = self._part("Search")()
-        self.export: Export = self._part("Export")()
-        self.distillation: Distillation = self._part("Distillation")()
-        self.objective: Objective = self._part("Recipe")().objective()
+        self.prepare: PrepareOptions = self._configured("Prepare")()
+        self.training: Training = self._configured("Training")()
+        self.annotation: Annotation = self._configured("Annotation")()
+        self.budget: Budget = self._configured("Budget")()
+        self.validation: Validation = self._configured("Validation")()
+        self.saving: Saving = self._configured("Saving")()
+        self.search: SearchOptions = self._configured("Search")()
+        self.export: Export = self._configured("Export")()
+        self.distillation: Distillation = self._configured("Distillation")()
+        self.objective: Objective = self._configured("Recipe")().objective()
         self.needs_alignments = self.annotation.is_on or self.objective.needs_alignments
 
     def build_model(self, vocabulary: Vocabulary) -> Model:
@@ -122,62 +122,64 @@ class Recipe:
     def _build(self, sizes: VocabularySizes) -> Model:
         keras.utils.set_random_seed(self.training.seed)
         try:
-            return self._part(self.model_name)(sizes)
+            return self._configured(self.model_name)(sizes)
         except UserError as error:
             raise UserError(f"{self.model_name}: {error}") from None
 
-    def _part(self, name: str) -> Callable[..., Any]:
+    def _configured(self, name: str) -> Callable[..., Any]:
         values = {
-            setting: self._part(value.name) if isinstance(value, Reference) else value
+            setting: self._configured(value.name) if isinstance(value, Reference) else value
             for setting, value in self.bindings[name].items()
         }
-        return functools.partial(_PARTS[name], **values)
+        return functools.partial(_CONFIGURABLES[name], **values)
 
 
-def _defaults(part: str) -> dict[str, Any]:
+def _defaults(configurable: str) -> dict[str, Any]:
     # A parameter without a default, like a model's vocabulary sizes, is not the recipe's to give.
     return {
         name: Reference(p.default.__name__) if inspect.isclass(p.default) else p.default
-        for name, p in inspect.signature(_constructor(part)).parameters.items()
+        for name, p in inspect.signature(_constructor(configurable)).parameters.items()
         if p.default is not p.empty
     }
 
 
-def _constructor(part: str) -> Callable[..., None]:
-    return inspect.getattr_static(_PARTS[part], "__init__")
+def _constructor(configurable: str) -> Callable[..., None]:
+    return inspect.getattr_static(_CONFIGURABLES[configurable], "__init__")
 
 
 def _resolve(given: Bindings, inherited: Bindings) -> Bindings:
     resolved: Bindings = {}
 
-    def add(part: str) -> None:
-        chosen = inherited.get(part, {}) | given.get(part, {})
-        resolved[part] = {name: chosen.get(name, value) for name, value in _defaults(part).items()}
-        for value in resolved[part].values():
+    def add(configurable: str) -> None:
+        chosen = inherited.get(configurable, {}) | given.get(configurable, {})
+        resolved[configurable] = {
+            name: chosen.get(name, value) for name, value in _defaults(configurable).items()
+        }
+        for value in resolved[configurable].values():
             if isinstance(value, Reference) and value.name not in resolved:
                 add(value.name)
 
-    for part in _ALWAYS_USED:
-        add(part)
+    for configurable in _ALWAYS_USED:
+        add(configurable)
     return resolved
 
 
 def _check(given: Bindings) -> None:
-    for part, values in given.items():
-        if part not in _PARTS:
-            raise UserError(f"a recipe has no part named {part}{suggestion(part, _PARTS)}")
-        settings = _defaults(part)
-        annotations = typing.get_type_hints(_constructor(part))
+    for configurable, values in given.items():
+        if configurable not in _CONFIGURABLES:
+            hint = suggestion(configurable, _CONFIGURABLES)
+            raise UserError(f"a recipe has nothing named {configurable}{hint}")
+        settings = _defaults(configurable)
+        annotations = typing.get_type_hints(_constructor(configurable))
         for name, value in values.items():
             if name not in settings:
-                elsewhere = [f"{other}.{name}" for other in _PARTS if name in _defaults(other)]
+                elsewhere = [f"{c}.{name}" for c in _CONFIGURABLES if name in _defaults(c)]
                 hint = f"; did you mean {' or '.join(elsewhere)}?" if elsewhere else ""
-                raise UserError(
-                    f"{part}.{name} is not a setting{hint or suggestion(name, settings)}"
-                )
+                hint = hint or suggestion(name, settings)
+                raise UserError(f"{configurable}.{name} is not a setting{hint}")
             if not _fits(value, annotations[name]):
                 raise UserError(
-                    f"{part}.{name} must be {_describe(annotations[name])}, not {value!r}"
+                    f"{configurable}.{name} must be {_describe(annotations[name])}, not {value!r}"
                 )
 
 
@@ -210,4 +212,8 @@ def _describe(annotation: Any) -> str:
 
 
 def _references(base: type) -> list[Reference]:
-    return [Reference(name) for name, part in _PARTS.items() if issubclass(part, base)]
+    return [
+        Reference(name)
+        for name, configurable in _CONFIGURABLES.items()
+        if issubclass(configurable, base)
+    ]

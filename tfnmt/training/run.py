@@ -117,7 +117,7 @@ class Run:
         if self.chosen_weights.exists():
             return read_checkpoint(self.chosen_weights).weights
         checkpoint = self.checkpoints.newest(weights_only=True)
-        if checkpoint and checkpoint.facts["step"] > 0:
+        if checkpoint and checkpoint.metadata["step"] > 0:
             return checkpoint.weights
         raise self._no_checkpoint()
 

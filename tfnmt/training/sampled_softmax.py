@@ -21,7 +21,7 @@ class Candidates(NamedTuple):
 
     pieces: tf.Tensor | None  # [C], for `restricted_output`
     weights: tf.Tensor | None  # [C], how many pieces each stands for; 1 for a label
-    labels: tf.Tensor  # [N], each label's place in `pieces`
+    labels: tf.Tensor  # [N], each label's index in `pieces`
 
 
 class SoftmaxSampler:
@@ -58,5 +58,5 @@ def sample_candidates(
     priorities, pieces = tf.math.top_k(appeal / noise.uniform([size]), count + 1)
     pieces, threshold = pieces[:count], priorities[count]
     weights = tf.maximum(threshold / tf.gather(appeal, pieces), 1.0)
-    places = tf.scatter_nd(tf.expand_dims(pieces, 1), tf.range(count), [size])
-    return Candidates(pieces, weights, tf.gather(places, labels))
+    indices = tf.scatter_nd(tf.expand_dims(pieces, 1), tf.range(count), [size])
+    return Candidates(pieces, weights, tf.gather(indices, labels))

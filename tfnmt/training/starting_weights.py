@@ -19,8 +19,8 @@ _TABLES = {
     "embeddings/own_output": False,
     "table": True,
 }
-# Each recipe part that holds a frozen language model, and where its weights are in a translator.
-LANGUAGE_MODEL_PARTS = {"ElmoEmbedding": "embeddings/source_part/", "TargetElmo": "target_elmo/"}
+# Each configurable that holds a frozen language model, and where its weights are in a translator.
+_WEIGHT_PREFIXES = {"ElmoEmbedding": "embeddings/source_part/", "TargetElmo": "target_elmo/"}
 _LANGUAGE_MODEL = "language_models/"
 
 
@@ -50,16 +50,16 @@ def remapped(table: np.ndarray, old: Tokenizer, new: Tokenizer) -> np.ndarray:
 
 def take_language_models(model: Model, bindings: Bindings) -> None:
     """Fills the frozen language models from the runs that the recipe names."""
-    for part, prefix in LANGUAGE_MODEL_PARTS.items():
-        if part in bindings:
-            run = language_model_run(bindings[part]["pretrained"], part)
+    for configurable, prefix in _WEIGHT_PREFIXES.items():
+        if configurable in bindings:
+            run = language_model_run(bindings[configurable]["pretrained"], configurable)
             own = _under(model.named_weights(), prefix + _LANGUAGE_MODEL)
             assign(own, _under(run.weights(), _LANGUAGE_MODEL), run.folder)
 
 
-def language_model_run(folder: str | Path | None, part: str) -> Run:
+def language_model_run(folder: str | Path | None, configurable: str) -> Run:
     if folder is None:
-        raise UserError(f"{part}.pretrained must name a run of configs/elmo.gin")
+        raise UserError(f"{configurable}.pretrained must name a run of configs/elmo.gin")
     run = Run.open(folder)
     if "Elmo" not in run.bindings:
         raise UserError(f"{folder} holds no language model; train one with configs/elmo.gin")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 @dataclass
 class TrainingState:
-    """Stored as JSON. A new field needs a default, so that older checkpoints still open."""
+    """Stored as JSON, under these names. A new field needs a default, for older checkpoints."""
 
     step: int = 0  # batches taken, skipped ones included
     seconds: float = 0.0
@@ -23,7 +23,7 @@ class TrainingState:
     # The share of the budget spent when the dev score was found to have stalled.
     stalled_at: float | None = None
 
-    best_merit: float | None = None
+    best_merit: float | None = None  # the best dev score
     validations_since_best: int = 0
     validated_at: float = 0.0
     validated_at_tokens: int = 0

@@ -138,7 +138,7 @@ class Trainer:
         state.rate_share = self._schedule.next_rate_share()
         rate = state.rate_share * self.updater.optimizer.peak_rate(number)
         amounts = streamed.strength, streamed.target_tokens, streamed.batch.labels.size
-        strength, tokens, places = self._team.gather(amounts).sum(0).tolist()
+        strength, tokens, with_padding = self._team.gather(amounts).sum(0).tolist()
         plan = Plan(
             state.step, self._schedule.progress(), rate, number, strength / self._team.worker.total
         )
@@ -146,7 +146,7 @@ class Trainer:
         self._count(outcomes, tokens / (time.monotonic() - began))
         state.step += 1
         state.target_tokens += int(tokens)
-        state.target_places += int(places)
+        state.target_places += int(with_padding)
         self._read_clock()
         return rate
 
@@ -176,7 +176,7 @@ class Trainer:
         state = self.state
         for outcome in outcomes:
             if outcome.finite:
-                self._meter.add(outcome.figures, outcome.weight, tokens_per_second)
+                self._meter.add(outcome.metrics, outcome.weight, tokens_per_second)
                 state.skipped_in_a_row = 0
                 continue
             state.skipped += 1
@@ -219,7 +219,7 @@ class Trainer:
         if checkpoint := self._run.checkpoints.newest():
             assign(weights, checkpoint.weights, folder)
             assign(self.updater.optimizer.slots, checkpoint.slots, folder)
-            self.state, self._average = TrainingState(**checkpoint.facts), checkpoint.average
+            self.state, self._average = TrainingState(**checkpoint.metadata), checkpoint.average
         elif self._run.has_weights():
             raise UserError(
                 f"{folder} has weights but no checkpoint to go on from; "
@@ -232,7 +232,7 @@ class Trainer:
 
     def _has_chosen_weights(self) -> bool:
         path = self._run.chosen_weights
-        return path.exists() and read_checkpoint(path).facts["step"] >= self.state.step
+        return path.exists() and read_checkpoint(path).metadata["step"] >= self.state.step
 
     def _log_plan(self) -> None:
         _logger.info(

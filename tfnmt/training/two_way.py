@@ -41,12 +41,12 @@ def logits_and_labels(
     model: TwoWayModel, batch: Batch, memory: Memory, noise: Noise
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """[B, 2, T, V] and [B, 2, T], for one sentence a row."""
-    places = tf.range(batch.labels.shape[1])
+    positions = tf.range(batch.labels.shape[1])
     words = tf.reduce_sum(batch.target["segments"], 1, keepdims=True) - 1
 
     def with_reversal(rows: tf.Tensor, first_word: int) -> tf.Tensor:
-        is_word = (places >= first_word) & (places < first_word + words)
-        mirrored = tf.where(is_word, 2 * first_word + words - 1 - places, places)
+        is_word = (positions >= first_word) & (positions < first_word + words)
+        mirrored = tf.where(is_word, 2 * first_word + words - 1 - positions, positions)
         return tf.stack([rows, tf.gather(rows, mirrored, batch_dims=1)], 1)
 
     target = {name: tf.stack([feature] * 2, 1) for name, feature in batch.target.items()}

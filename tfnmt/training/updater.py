@@ -27,12 +27,12 @@ class Plan(NamedTuple):
 
 class Outcome(NamedTuple):
     weight: float
-    figures: dict[str, float]  # "loss", "gradient_norm" and the objective's own, all per weight
+    metrics: dict[str, float]  # "loss", "gradient_norm" and the objective's own, all per weight
 
     @property
     def finite(self) -> bool:
         """Whether the update was safe, and so was made."""
-        return all(map(math.isfinite, self.figures.values()))
+        return all(map(math.isfinite, self.metrics.values()))
 
     @classmethod
     def of(cls, loss: Loss, norm: tf.Tensor) -> "Outcome":
@@ -136,9 +136,9 @@ class Updater:
 
         return self._strategy.run(on_own_rows, (so_far,))
 
-    def _sum_over_replicas(self, parts: object) -> tuple[Tensors, Loss, tf.Tensor]:
+    def _sum_over_replicas(self, per_replica: object) -> tuple[Tensors, Loss, tf.Tensor]:
         sums, loss = tf.nest.map_structure(
-            lambda x: self._strategy.reduce("SUM", x, axis=None), parts
+            lambda x: self._strategy.reduce("SUM", x, axis=None), per_replica
         )
         return sums, loss, tf.linalg.global_norm(list(sums.values()))
 
@@ -159,7 +159,7 @@ class Updater:
                     loss = self._objective.loss(self._model, batch, step)
                 gradients = tape.gradient(loss.total, self._weights, unconnected_gradients="zero")
         # An embedding's gradient comes as slices.
-        return {name: tf.convert_to_tensor(part) for name, part in gradients.items()}, loss
+        return {name: tf.convert_to_tensor(value) for name, value in gradients.items()}, loss
 
     def _copy_to_replicas(self) -> None:
         for first, *others in self._copies.values():

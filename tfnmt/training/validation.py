@@ -13,7 +13,7 @@ from tfnmt.training.checkpoints import (
     values_of,
     write_checkpoint,
 )
-from tfnmt.training.dev_scores import Score, dev_scorer
+from tfnmt.training.dev_scores import DevResult, dev_scorer
 from tfnmt.training.history import History
 from tfnmt.training.options import Validation
 from tfnmt.training.run import Run
@@ -59,18 +59,18 @@ class Validator:
     def validate(self, schedule: Schedule) -> None:
         """Scores the model, keeps it if it is the best so far, and notes a stall."""
         state = self._state
-        (score,) = self._scorer.scores([self._count])
+        (result,) = self._scorer.scores([self._count])
         state.validated_at, state.validated_at_tokens = schedule.spent(), state.target_tokens
-        self._history.record(score.figures)
-        if is_best := state.best_merit is None or score.merit > state.best_merit:
-            state.best_merit, state.validations_since_best = score.merit, 0
-            self._store(self._run.checkpoints.best, self._live(), score.figures)
+        self._history.record(result.metrics)
+        if is_best := state.best_merit is None or result.score > state.best_merit:
+            state.best_merit, state.validations_since_best = result.score, 0
+            self._store(self._run.checkpoints.best, self._live(), result.metrics)
         else:
             state.validations_since_best += 1
-        _logger.info("step %d: dev %s%s", state.step, score.words, ", the best so far" * is_best)
+        _logger.info("step %d: dev %s%s", state.step, result.words, ", the best so far" * is_best)
         patience, best = self._options.patience, state.best_merit or 0
         stalled = patience is not None and state.validations_since_best >= patience
-        if stalled and best >= self._scorer.least_merit_to_stall and schedule.may_stop_early():
+        if stalled and best >= self._scorer.least_score_to_stall and schedule.may_stop_early():
             state.stalled_at = schedule.spent()
             _logger.info("No new best in %d validations: training winds up early", patience)
 
@@ -79,17 +79,17 @@ class Validator:
         start = self._run.checkpoints.start
         candidates = {"starting": read_checkpoint(start).weights} if start.exists() else {}
         candidates["last"] = self._live()
-        scores = self._compare(candidates, average) if self._count or start.exists() else {}
-        chosen = max(scores, key=lambda name: scores[name].merit, default="last")
-        if len(scores) > 1:
-            listed = "; ".join(f"{name} {score.words}" for name, score in scores.items())
+        results = self._compare(candidates, average) if self._count or start.exists() else {}
+        chosen = max(results, key=lambda name: results[name].score, default="last")
+        if len(results) > 1:
+            listed = "; ".join(f"{name} {result.words}" for name, result in results.items())
             _logger.info("Keeping the %s weights (dev: %s)", chosen, listed)
-        figures = {name: score.figures for name, score in scores.items()}
+        metrics = {name: result.metrics for name, result in results.items()}
         self._store(
-            self._run.chosen_weights, candidates[chosen], {"chosen": chosen, "dev": figures}
+            self._run.chosen_weights, candidates[chosen], {"chosen": chosen, "dev": metrics}
         )
 
-    def _compare(self, candidates: dict[str, Arrays], average: Arrays) -> dict[str, Score]:
+    def _compare(self, candidates: dict[str, Arrays], average: Arrays) -> dict[str, DevResult]:
         """Adds the last weights' rivals to `candidates`, and scores them all."""
         count = self._options.final_sentences
         if "starting" not in candidates:
@@ -99,10 +99,10 @@ class Validator:
         last, *usual = self._scorer.scores(
             [count, self._count] if count >= self._count > 0 else [count]
         )
-        best_merit, best_is_beaten = self._state.best_merit, False
-        for score in usual:
-            self._history.record(score.figures)
-            best_is_beaten = best_merit is None or score.merit >= best_merit
+        best, best_is_beaten = self._state.best_merit, False
+        for result in usual:
+            self._history.record(result.metrics)
+            best_is_beaten = best is None or result.score >= best
         if average:
             candidates["averaged"] = average
         if self._run.checkpoints.best.exists() and not best_is_beaten:
@@ -114,12 +114,12 @@ class Validator:
             for name, weights in candidates.items()
         }
 
-    def _score_of(self, weights: Arrays, count: int) -> Score:
+    def _score_of(self, weights: Arrays, count: int) -> DevResult:
         assign(self._model.named_weights(), weights, self._run.folder)
         return self._scorer.scores([count])[0]
 
-    def _store(self, path: Path, weights: Arrays, facts: dict) -> None:
-        write_checkpoint(path, Checkpoint({"step": self._state.step, **facts}, weights, {}, {}))
+    def _store(self, path: Path, weights: Arrays, metadata: dict) -> None:
+        write_checkpoint(path, Checkpoint({"step": self._state.step, **metadata}, weights, {}, {}))
 
     def _live(self) -> Arrays:
         return values_of(self._model.named_weights())

@@ -7,12 +7,12 @@ import numpy as np
 import tensorflow as tf
 
 from tfnmt.errors import UserError
-from tfnmt.layers.embeddings import Embeddings, SourceEmbedding, rows_of
-from tfnmt.layers.gru import Gru
+from tfnmt.layers.embeddings.tables import Embeddings, SourceEmbedding, rows_of
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.masks import FORBIDDEN
 from tfnmt.layers.noise import Noise
-from tfnmt.layers.over_time import run_over_time
+from tfnmt.layers.recurrent.gru import Gru
+from tfnmt.layers.recurrent.over_time import run_over_time
 from tfnmt.layers.shapes import as_rows, reshape, shifted, sizes_of
 from tfnmt.text.special_ids import END
 

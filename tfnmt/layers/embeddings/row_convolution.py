@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfnmt.errors import UserError
-from tfnmt.layers.embeddings import Embeddings, SourceEmbedding
+from tfnmt.layers.embeddings.tables import Embeddings, SourceEmbedding
 from tfnmt.layers.initializers import normal_with
 from tfnmt.layers.noise import Noise
 from tfnmt.layers.shapes import as_rows, reshape, shifted, sizes_of

@@ -6,7 +6,12 @@ import tensorflow as tf
 
 from tfnmt.layers.hardware import product
 from tfnmt.layers.initializers import Initializer
-from tfnmt.layers.lstm_recurrence import CellLimit, lstm_cell, run_for_training, run_without_arrays
+from tfnmt.layers.recurrent.lstm_recurrence import (
+    CellLimit,
+    lstm_cell,
+    run_for_training,
+    run_without_arrays,
+)
 from tfnmt.layers.shapes import as_rows, reshape, sizes_of
 
 
@@ -29,14 +34,14 @@ class Lstm(keras.Layer):
         self.bias.assign(np.repeat([0.0, 1.0, 0.0, 0.0], width))
 
     def run(
-        self, inputs: tf.Tensor, carries: tf.Tensor, limit: CellLimit, training: bool
+        self, inputs: tf.Tensor, reset_mask: tf.Tensor, limit: CellLimit, training: bool
     ) -> tf.Tensor:
-        """[T, B, inputs] to [T, B, width]. `carries` [T, B, 1] is 0 where a sentence starts."""
+        """[T, B, inputs] to [T, B, width]. `reset_mask` [T, B, 1] is 0 where a sentence starts."""
         length, batch, _ = sizes_of(inputs)
         # The inputs' share of the gates needs no loop: one large product covers every step.
         projected = reshape(self.project(as_rows(inputs)), [length, batch, 4 * self.width])
         run = run_for_training if training else run_without_arrays
-        return run(projected, tf.convert_to_tensor(self.recurrent_kernel), carries, limit)
+        return run(projected, tf.convert_to_tensor(self.recurrent_kernel), reset_mask, limit)
 
     def step(
         self, inputs: tf.Tensor, output: tf.Tensor, cell: tf.Tensor, limit: CellLimit
@@ -59,7 +64,7 @@ class Lstm(keras.Layer):
         return product(rows, self.kernel) + self.bias
 
 
-def carries_of(segments: tf.Tensor) -> tf.Tensor:
-    """[T, B] to [T, B, 1]: 1 where a step goes on with the sentence of the step before."""
+def reset_mask_of(segments: tf.Tensor) -> tf.Tensor:
+    """[T, B] to [T, B, 1]: 0 where a sentence starts and the state is reset, else 1."""
     before = tf.pad(segments + 1, [[1, 0], [0, 0]])[:-1]
     return tf.expand_dims(tf.cast(tf.equal(segments + 1, before), tf.float32), 2)

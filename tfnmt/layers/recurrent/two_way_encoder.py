@@ -3,10 +3,10 @@
 import keras
 import tensorflow as tf
 
-from tfnmt.layers.gru import Gru
 from tfnmt.layers.linear import Linear
-from tfnmt.layers.lstm import Lstm, carries_of
 from tfnmt.layers.noise import Noise, dropout
+from tfnmt.layers.recurrent.gru import Gru
+from tfnmt.layers.recurrent.lstm import Lstm, reset_mask_of
 from tfnmt.layers.shapes import reshape, sizes_of
 
 
@@ -28,11 +28,14 @@ class TwoWayEncoder(keras.Layer):
         """From [B * S, D] to the outputs, and the top layer's two directions, [B, S, D] each."""
         outputs = tf.transpose(reshape(rows, [*sizes_of(segments), rows.shape[-1]]), [1, 0, 2])
         segments, training = tf.transpose(segments), noise is not None
-        carries, carries_back = carries_of(segments), carries_of(tf.reverse(segments, [0]))
+        reset_mask, backward_mask = (
+            reset_mask_of(segments),
+            reset_mask_of(tf.reverse(segments, [0])),
+        )
         for index, merge in enumerate(self.merges):
             inputs = dropout(outputs, self.dropout, noise)
-            ahead = self.forward[index].run(inputs, carries, None, training)
-            back = self.backward[index].run(tf.reverse(inputs, [0]), carries_back, None, training)
+            ahead = self.forward[index].run(inputs, reset_mask, None, training)
+            back = self.backward[index].run(tf.reverse(inputs, [0]), backward_mask, None, training)
             back = tf.reverse(back, [0])
             merged = merge.over(tf.concat([ahead, back], 2))
             outputs = outputs + merged if index else merged

@@ -20,7 +20,7 @@ class VocabularySizes(NamedTuple):
     source: int
     target: int
     shared: bool
-    # Each piece's name, for the parts that read spellings.
+    # Each piece's name, for the layers that read spellings.
     source_pieces: Sequence[str] = ()
     target_pieces: Sequence[str] = ()
 

@@ -6,12 +6,12 @@ import keras
 import tensorflow as tf
 
 from tfnmt.errors import UserError
-from tfnmt.layers.character_cnn import Speller
-from tfnmt.layers.embeddings import Embeddings, SourceEmbedding
+from tfnmt.layers.embeddings.character_cnn import Speller
+from tfnmt.layers.embeddings.tables import Embeddings, SourceEmbedding
 from tfnmt.layers.layer_norm import LayerNorm
 from tfnmt.layers.linear import Linear
-from tfnmt.layers.lstm import Lstm, carries_of
 from tfnmt.layers.noise import Noise, dropout
+from tfnmt.layers.recurrent.lstm import Lstm, reset_mask_of
 from tfnmt.layers.shapes import Size, as_rows, reshape, shifted, sizes_of
 from tfnmt.text.special_ids import END, START
 
@@ -37,10 +37,12 @@ class LanguageModels(keras.Layer):
         """From [B, T], in the direction's own order, to each of three layers' [B * T, D]."""
         ids, segments = tf.transpose(ids), tf.transpose(segments)
         follows_word = tf.not_equal(shifted(ids, 0, 1), OPENERS[direction])
-        carries = carries_of(segments) * tf.expand_dims(tf.cast(follows_word, tf.float32), 2)
+        reset_mask = reset_mask_of(segments) * tf.expand_dims(tf.cast(follows_word, tf.float32), 2)
         layers = [reshape(self.speller.vectors(ids), [*sizes_of(ids), self.width])]
         for depth, lstm in enumerate(self._stack(direction)):
-            outputs = lstm.run(dropout(layers[-1], self.dropout, noise), carries, None, bool(noise))
+            outputs = lstm.run(
+                dropout(layers[-1], self.dropout, noise), reset_mask, None, bool(noise)
+            )
             layers.append(outputs + layers[-1] if depth else outputs)
         return [as_rows(tf.transpose(layer, [1, 0, 2])) for layer in layers]
 
@@ -56,14 +58,14 @@ class LanguageModels(keras.Layer):
         self, direction: int, ids: tf.Tensor, state: tf.Tensor
     ) -> tuple[list[tf.Tensor], tf.Tensor]:
         """`read` for one step of ids [N], with a state of [N, 2 * LAYERS * D]."""
-        layers, parts = [self.speller.vectors(ids)], tf.split(state, 2 * LAYERS, 1)
-        following: list[tf.Tensor] = []
+        layers, states = [self.speller.vectors(ids)], tf.split(state, 2 * LAYERS, 1)
+        next_state: list[tf.Tensor] = []
         for depth, lstm in enumerate(self._stack(direction)):
-            output, cell = lstm.step(layers[-1], parts[2 * depth], parts[2 * depth + 1], None)
+            output, cell = lstm.step(layers[-1], states[2 * depth], states[2 * depth + 1], None)
             layers.append(output + layers[-1] if depth else output)
-            following += output, cell
+            next_state += output, cell
         is_word = tf.cast(tf.not_equal(ids, OPENERS[direction]), tf.float32)
-        return layers, tf.concat(following, 1) * tf.expand_dims(is_word, 1)
+        return layers, tf.concat(next_state, 1) * tf.expand_dims(is_word, 1)
 
     def _stack(self, direction: int) -> list[Lstm]:
         return self.lstms[direction * LAYERS : (direction + 1) * LAYERS]
@@ -83,8 +85,8 @@ class LayerMix(keras.Layer):
 
     def mix(self, layers: list[tf.Tensor], noise: Noise | None) -> tf.Tensor:
         shares = tf.unstack(tf.nn.softmax(tf.convert_to_tensor(self.preferences)))
-        parts = zip(shares, self.norms, layers, strict=True)
-        total = tf.add_n([share * norm(tf.stop_gradient(layer)) for share, norm, layer in parts])
+        weighted = zip(shares, self.norms, layers, strict=True)
+        total = tf.add_n([share * norm(tf.stop_gradient(layer)) for share, norm, layer in weighted])
         return self.projection(dropout(total, self.rate, noise))
 
 

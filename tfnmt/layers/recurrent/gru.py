@@ -4,7 +4,7 @@ import keras
 import tensorflow as tf
 
 from tfnmt.layers.linear import Linear
-from tfnmt.layers.over_time import run_over_time
+from tfnmt.layers.recurrent.over_time import run_over_time
 from tfnmt.layers.shapes import sizes_of
 
 
@@ -19,16 +19,18 @@ class Gru(keras.Layer):
         self.from_inputs = Linear(inputs, 3 * width)
         self.from_output = Linear(width, 3 * width, bias=False)
 
-    def run(self, inputs: tf.Tensor, carries: tf.Tensor, limit: None, training: bool) -> tf.Tensor:
-        """[T, B, inputs] to [T, B, width]. `carries` [T, B, 1] is 0 where a sentence starts."""
+    def run(
+        self, inputs: tf.Tensor, reset_mask: tf.Tensor, limit: None, training: bool
+    ) -> tf.Tensor:
+        """[T, B, inputs] to [T, B, width]. `reset_mask` [T, B, 1] is 0 where a sentence starts."""
 
         def step(now: list[tf.Tensor], output: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor]:
-            projected, carry = now
-            output, _ = self.update(projected, self.recur(output * carry), output * carry)
+            projected, mask = now
+            output, _ = self.update(projected, self.recur(output * mask), output * mask)
             return [output], output
 
         zeros = tf.zeros([sizes_of(inputs)[1], self.width])
-        steps = [self.from_inputs.over(inputs), carries]
+        steps = [self.from_inputs.over(inputs), reset_mask]
         return run_over_time(step, steps, zeros, [zeros], training)[0]
 
     def project(self, rows: tf.Tensor) -> tf.Tensor:

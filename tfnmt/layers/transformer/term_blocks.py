@@ -10,15 +10,15 @@ import keras
 import tensorflow as tf
 
 from tfnmt.layers.linear import Linear
-from tfnmt.layers.multi_head_attention import Attended, Layout, MultiHeadAttention
 from tfnmt.layers.noise import Noise
-from tfnmt.layers.transformer_blocks import (
+from tfnmt.layers.transformer.blocks import (
     Block,
     BlockSettings,
     DecoderBlock,
     Residual,
     attention_of,
 )
+from tfnmt.layers.transformer.multi_head_attention import Attended, Layout, MultiHeadAttention
 
 FusionKind = Literal["average", "highway", "gate", "linear"]
 

@@ -1,6 +1,6 @@
 """The LSTM's loop over time: one form that trains fast, and one that TFLite can run.
 
-Both take the inputs' share of the gates [T, B, 4D], the recurrent kernel [D, 4D] and `carries`
+Both take the inputs' share of the gates [T, B, 4D], the recurrent kernel [D, 4D] and `reset_mask`
 [T, B, 1], which is 0 where the state starts afresh. Both return the outputs [T, B, D].
 """
 
@@ -26,7 +26,7 @@ def lstm_cell(gates: tf.Tensor, cell: tf.Tensor, limit: CellLimit) -> tuple[tf.T
 
 
 def run_without_arrays(
-    projected: tf.Tensor, kernel: tf.Tensor, carries: tf.Tensor, limit: CellLimit
+    projected: tf.Tensor, kernel: tf.Tensor, reset_mask: tf.Tensor, limit: CellLimit
 ) -> tf.Tensor:
     """Collects outputs in a plain tensor, because TFLite has no built-in TensorArray."""
     length, batch, _ = sizes_of(projected)
@@ -35,9 +35,9 @@ def run_without_arrays(
     def step(
         time: tf.Tensor, output: tf.Tensor, cell: tf.Tensor, outputs: tf.Tensor
     ) -> tuple[tf.Tensor, ...]:
-        carry = tf.gather(carries, time)
-        gates = tf.gather(projected, time) + tf.matmul(output * carry, kernel)
-        output, cell = lstm_cell(gates, cell * carry, limit)
+        mask = tf.gather(reset_mask, time)
+        gates = tf.gather(projected, time) + tf.matmul(output * mask, kernel)
+        output, cell = lstm_cell(gates, cell * mask, limit)
         return time + 1, output, cell, write_slot(outputs, 0, time, tf.expand_dims(output, 0))
 
     start = (0, zeros, zeros, tf.zeros([length, batch, kernel.shape[0]]))
@@ -45,7 +45,7 @@ def run_without_arrays(
 
 
 def run_for_training(
-    projected: tf.Tensor, kernel: tf.Tensor, carries: tf.Tensor, limit: CellLimit
+    projected: tf.Tensor, kernel: tf.Tensor, reset_mask: tf.Tensor, limit: CellLimit
 ) -> tf.Tensor:
     """Has a hand-written gradient, in which the kernel's is one product outside the loop."""
 
@@ -53,11 +53,11 @@ def run_for_training(
     def run(projected: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable]:
         # Without this the tape would make the loop keep what its own gradient needs.
         projected, kernel = tf.stop_gradient(projected), tf.stop_gradient(kernel)
-        gates, cells, outputs = _forward(projected, kernel, carries, limit)
+        gates, cells, outputs = _forward(projected, kernel, reset_mask, limit)
 
         def gradient(output_gradients: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            gate_gradients = _backward(output_gradients, gates, cells, kernel, carries, limit)
-            earlier_outputs = as_rows(_delayed(outputs) * carries)
+            gate_gradients = _backward(output_gradients, gates, cells, kernel, reset_mask, limit)
+            earlier_outputs = as_rows(_delayed(outputs) * reset_mask)
             kernel_gradient = tf.matmul(earlier_outputs, as_rows(gate_gradients), transpose_a=True)
             return gate_gradients, kernel_gradient
 
@@ -67,7 +67,7 @@ def run_for_training(
 
 
 def _forward(
-    projected: tf.Tensor, kernel: tf.Tensor, carries: tf.Tensor, limit: CellLimit
+    projected: tf.Tensor, kernel: tf.Tensor, reset_mask: tf.Tensor, limit: CellLimit
 ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """Returns every step's activated gates, cell and output."""
     length, batch, _ = sizes_of(projected)
@@ -75,9 +75,9 @@ def _forward(
 
     def step(time: tf.Tensor, output: tf.Tensor, cell: tf.Tensor, *kept: tf.TensorArray) -> tuple:
         gates, cells, outputs = kept
-        carry = carries[time]
-        activated = _activate(projected[time] + tf.matmul(output * carry, kernel))
-        output, cell = _update(activated, cell * carry, limit)
+        mask = reset_mask[time]
+        activated = _activate(projected[time] + tf.matmul(output * mask, kernel))
+        output, cell = _update(activated, cell * mask, limit)
         kept = gates.write(time, activated), cells.write(time, cell), outputs.write(time, output)
         return time + 1, output, cell, *kept
 
@@ -93,7 +93,7 @@ def _backward(
     gates: tf.Tensor,
     cells: tf.Tensor,
     kernel: tf.Tensor,
-    carries: tf.Tensor,
+    reset_mask: tf.Tensor,
     limit: CellLimit,
 ) -> tf.Tensor:
     """Returns the gradient of every step's gates before activation, [T, B, 4D]."""
@@ -105,8 +105,8 @@ def _backward(
         time: tf.Tensor, d_output: tf.Tensor, d_cell: tf.Tensor, kept: tf.TensorArray
     ) -> tuple:
         admit, keep, candidate, show = tf.split(gates[time], 4, 1)
-        cell, carry = cells[time], carries[time]
-        earlier_cell = cells[tf.maximum(time - 1, 0)] * carry  # the first carry is always 0
+        cell, mask = cells[time], reset_mask[time]
+        earlier_cell = cells[tf.maximum(time - 1, 0)] * mask  # the first mask is always 0
         squashed = tf.tanh(cell)
         d_output += output_gradients[time]
         d_cell += d_output * show * (1 - squashed * squashed)
@@ -121,7 +121,7 @@ def _backward(
             ],
             1,
         )
-        d_output, d_cell = tf.matmul(d_gates, transposed) * carry, d_cell * keep * carry
+        d_output, d_cell = tf.matmul(d_gates, transposed) * mask, d_cell * keep * mask
         return time - 1, d_output, d_cell, kept.write(time, d_gates)
 
     start = (length - 1, zeros, zeros, _array_like(gates))

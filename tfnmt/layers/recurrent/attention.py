@@ -6,9 +6,9 @@ import keras
 import tensorflow as tf
 
 from tfnmt.errors import UserError
-from tfnmt.layers.gru import Gru
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.masks import FORBIDDEN
+from tfnmt.layers.recurrent.gru import Gru
 from tfnmt.layers.shapes import Size, as_rows, reshape, shifted, sizes_of
 
 _NEIGHBOURS = (-2, -1, 0, 1, 2)
@@ -23,9 +23,9 @@ class Attention(keras.Layer):
         score: "dot", "general" (Luong et al. 2015), or "concat": a network with one hidden layer,
             which the biases and the coverage also feed.
         local_window: attends only this far from a predicted centre, weighted by a Gaussian.
-        position_bias: feeds the target place, the source place and the source length.
-        markov_bias: feeds the last step's attention around each source place.
-        fertility_bias: feeds the summed attention around each source place.
+        position_bias: feeds the target position, the source position and the source length.
+        markov_bias: feeds the last step's attention around each source position.
+        fertility_bias: feeds the summed attention around each source position.
         coverage_width: keeps a vector of this width for each source piece (Tu et al. 2016).
     """
 
@@ -85,21 +85,21 @@ class Attention(keras.Layer):
     ) -> tuple[tf.Tensor, tf.Tensor, Tensors]:
         """From queries [B, K, D] at `time` [B, K, 1], to contexts, weights [B, K, S] and state."""
         is_source = memory["is_source"]
-        places = tf.cumsum(is_source, 2) - 1  # [B, 1, S]
+        positions = tf.cumsum(is_source, 2) - 1  # [B, 1, S]
         length = tf.reduce_sum(is_source, 2, keepdims=True)
         if self.query is None:
             scores = tf.matmul(queries, memory["keys"], transpose_b=True)
         else:
             hidden = tf.expand_dims(self.query.over(queries), 2) + tf.expand_dims(memory["keys"], 1)
             if self.features is not None:
-                hidden += self.features.over(self._features(time, places, length, state))
+                hidden += self.features.over(self._features(time, positions, length, state))
             scores = tf.reduce_sum(tf.tanh(hidden) * tf.reshape(self.scorer, [-1]), -1)
         scores += (1 - is_source) * FORBIDDEN
         if self.local_window:
             centre = length * tf.sigmoid(
                 self.centre_scorer.over(tf.tanh(self.centre.over(queries)))
             )
-            distances = places - centre
+            distances = positions - centre
             outside = tf.cast(tf.abs(distances) > self.local_window, tf.float32)
             falling = tf.exp(-2 * tf.square(distances / self.local_window))  # deviation D / 2
             weights = tf.nn.softmax(scores + outside * FORBIDDEN) * falling
@@ -109,27 +109,29 @@ class Attention(keras.Layer):
         return context, weights, self._next_state(queries, weights, memory, state)
 
     def _features(
-        self, time: tf.Tensor, places: tf.Tensor, length: tf.Tensor, state: Tensors
+        self, time: tf.Tensor, positions: tf.Tensor, length: tf.Tensor, state: Tensors
     ) -> tf.Tensor:
         """[B, K, S, features]"""
         columns = []
         if self.position_bias:
-            zeros = tf.zeros_like(time + places)
-            columns += [tf.math.log(1 + tf.maximum(x + zeros, 0)) for x in (time, places, length)]
+            zeros = tf.zeros_like(time + positions)
+            columns += [
+                tf.math.log(1 + tf.maximum(x + zeros, 0)) for x in (time, positions, length)
+            ]
         for name in ("last_weights", "summed_weights"):
             if name in state:
                 columns += [shifted(state[name], 2, offset) for offset in _NEIGHBOURS]
-        parts = [tf.stack(columns, 3)] if columns else []
-        return tf.concat([*parts, state["coverage"]] if self.coverage else parts, 3)
+        features = [tf.stack(columns, 3)] if columns else []
+        return tf.concat([*features, state["coverage"]] if self.coverage else features, 3)
 
     def _next_state(
         self, queries: tf.Tensor, weights: tf.Tensor, memory: Tensors, state: Tensors
     ) -> Tensors:
-        following = {}
+        next_state = {}
         if self.markov_bias:
-            following["last_weights"] = weights
+            next_state["last_weights"] = weights
         if self.fertility_bias:
-            following["summed_weights"] = state["summed_weights"] + weights
+            next_state["summed_weights"] = state["summed_weights"] + weights
         if self.coverage:
             before = as_rows(state["coverage"])
             others = (
@@ -137,5 +139,5 @@ class Attention(keras.Layer):
             )
             projected = self.coverage.project(tf.reshape(weights, [-1, 1])) + as_rows(others)
             after, _ = self.coverage.update(projected, self.coverage.recur(before), before)
-            following["coverage"] = reshape(after, sizes_of(state["coverage"]))
-        return following
+            next_state["coverage"] = reshape(after, sizes_of(state["coverage"]))
+        return next_state

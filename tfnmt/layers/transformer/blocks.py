@@ -6,11 +6,11 @@ from typing import NamedTuple
 import keras
 import tensorflow as tf
 
-from tfnmt.layers.feed_forward import FeedForward
 from tfnmt.layers.layer_norm import LayerNorm
-from tfnmt.layers.multi_head_attention import Attended, Layout, MultiHeadAttention
 from tfnmt.layers.noise import Noise, dropout
 from tfnmt.layers.shapes import Size, write_slot
+from tfnmt.layers.transformer.feed_forward import FeedForward
+from tfnmt.layers.transformer.multi_head_attention import Attended, Layout, MultiHeadAttention
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfnmt.layers.embeddings import Embeddings, SourceEmbedding, rows_of
+from tfnmt.layers.embeddings.tables import Embeddings, SourceEmbedding, rows_of
 from tfnmt.layers.initializers import normal_with
 from tfnmt.layers.layer_norm import LayerNorm
 from tfnmt.layers.linear import Linear
@@ -20,7 +20,7 @@ _WINDOWS = (1, 2, 3, 4)
 
 
 class Speller(keras.Layer):
-    """Convolutions over the characters, a maximum over places, and a highway layer."""
+    """Convolutions over the characters, a maximum over positions, and a highway layer."""
 
     def __init__(self, pieces: Sequence[str], width: int) -> None:
         super().__init__()
@@ -39,8 +39,8 @@ class Speller(keras.Layer):
         letters = tf.reshape(rows_of(self.characters, spellings), [-1, _LONGEST, _CHARACTER_WIDTH])
         pooled = []
         for window, filters in zip(_WINDOWS, self.filters, strict=True):
-            places = _LONGEST - window + 1
-            windows = tf.concat([letters[:, at : at + places] for at in range(window)], 2)
+            count = _LONGEST - window + 1
+            windows = tf.concat([letters[:, at : at + count] for at in range(window)], 2)
             pooled.append(tf.reduce_max(filters.over(windows), 1))
         features = tf.tanh(tf.concat(pooled, 1))
         gate, changed = tf.split(self.highway(features), 2, 1)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import keras
 import tensorflow as tf
 
-from tfnmt.layers.additive_attention import AdditiveAttention
 from tfnmt.layers.linear import Linear
-from tfnmt.layers.lstm import Lstm, carries_of
 from tfnmt.layers.noise import Noise, dropout
+from tfnmt.layers.recurrent.additive_attention import AdditiveAttention
+from tfnmt.layers.recurrent.lstm import Lstm, reset_mask_of
 from tfnmt.layers.shapes import as_rows, reshape, sizes_of
 
 STATE_NAMES = ("output_0", "cell_0", "output_1", "cell_1")
@@ -48,7 +48,7 @@ class OneWayDecoder(keras.Layer):
     ) -> Reading:
         """`embedded` is the rows of `segments` [B, K, T]; `source` is keys, values and a bias."""
         batch, beam, length = sizes_of(segments)
-        following = {}
+        next_state = {}
 
         def run_layer(index: int, rows: tf.Tensor) -> tf.Tensor:
             rows = dropout(rows, self.rate, noise)
@@ -56,27 +56,27 @@ class OneWayDecoder(keras.Layer):
                 steps = tf.transpose(
                     reshape(rows, [batch * beam, length, rows.shape[-1]]), [1, 0, 2]
                 )
-                carries = carries_of(tf.transpose(reshape(segments, [batch * beam, length])))
-                steps = self.lstms[index].run(steps, carries, None, noise is not None)
+                reset_mask = reset_mask_of(tf.transpose(reshape(segments, [batch * beam, length])))
+                steps = self.lstms[index].run(steps, reset_mask, None, noise is not None)
                 return reshape(tf.transpose(steps, [1, 0, 2]), [batch, beam * length, self.width])
             names = STATE_NAMES[2 * index : 2 * index + 2]
             output, cell = (as_rows(state[name]) for name in names)
             results = self.lstms[index].step(rows, output, cell, None)
             for name, result in zip(names, results, strict=True):
-                following[name] = reshape(result, [batch, beam, self.width])
-            return following[names[0]]
+                next_state[name] = reshape(result, [batch, beam, self.width])
+            return next_state[names[0]]
 
         bottom = run_layer(0, embedded)
         contexts, attention = self.attention.attend(bottom, *source)
         top = bottom + run_layer(1, as_rows(tf.concat([bottom, contexts], 2)))
-        return Reading(top, contexts, attention, following)
+        return Reading(top, contexts, attention, next_state)
 
-    def own_part(self, reading: Reading, noise: Noise | None) -> tf.Tensor:
+    def own_output(self, reading: Reading, noise: Noise | None) -> tf.Tensor:
         """[B, K * T, D], for the output layer."""
         both = tf.concat([reading.outputs, reading.contexts], 2)
         return self.readout.over(dropout(both, self.rate, noise))
 
-    def partner_part(
+    def partner_output(
         self, outputs: tf.Tensor, others: tf.Tensor, bias: tf.Tensor, noise: Noise | None
     ) -> tf.Tensor:
         """What `outputs` [B, Q, D] find in the states [B, J, L, D] of each of J partners.

@@ -1,0 +1,1 @@
+"""The cells, loops and attention of the recurrent models."""
