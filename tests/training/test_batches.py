@@ -107,3 +107,17 @@ def test_corpora_mix_by_weight_or_size_and_each_is_gone_through_evenly(
     small = [counts.pop(record.source_text) for record in records[::3]]
     assert sum(small) / (sum(small) + counts.total()) == pytest.approx(share, abs=0.005)
     assert max(small) - min(small) <= 1 and max(counts.values()) - min(counts.values()) <= 1
+
+
+@pytest.mark.parametrize("sizes", [(50, 50, 50), (50, 7, 50), (3,), (1, 1), (9, 8, 7, 6, 5)])
+@pytest.mark.parametrize("workers", [1, 2, 3, 4, 7])
+def test_workers_in_step_see_every_pair_equally_often(sample_data, monkeypatch, sizes, workers):
+    shards = [Shard(number, size) for number, size in enumerate(sizes)]
+    pairs = [[(number, n) for n in range(size)] for number, size in enumerate(sizes)]
+    monkeypatch.setattr("tfnmt.training.mixing.read_shard", pairs.__getitem__)
+    data, seen = dataclasses.replace(sample_data, shards=shards), Counter()
+    for number in range(workers):
+        mixture = Mixture(data, 1, 1, Worker(number, workers), None)
+        stream = itertools.chain.from_iterable(map(mixture.round, itertools.count()))
+        seen.update(pair for pair, _ in itertools.islice(stream, 2 * sum(sizes)))
+    assert seen == dict.fromkeys(itertools.chain(*pairs), 2 * workers)

@@ -42,6 +42,9 @@ class Mixture:
     """Each corpus is an endless stream of epochs, and a round takes its share from each.
 
     A round follows from its number alone, so a run can go on from anywhere.
+
+    A corpus is cut into an equal slice for each worker, and the workers pass the slices on after
+    each epoch. So every pair is seen equally often, however the shards or pairs divide.
     """
 
     def __init__(
@@ -52,13 +55,14 @@ class Mixture:
         worker: Worker,
         alignments: Alignments | None,
     ) -> None:
-        self._seed, self._alignments = seed, alignments
-        self._portions = [
-            _own_portions([shard for shard in data.shards if shard.corpus == corpus], worker)
+        self._seed, self._worker, self._alignments = seed, worker, alignments
+        self._shards = [
+            [shard for shard in data.shards if shard.corpus == corpus]
             for corpus in range(len(data.corpora))
         ]
-        self._sizes = [sum(len(portion.records) for portion in own) for own in self._portions]
-        size = sum(self._sizes) / math.ceil(sum(self._sizes) / _MOST_PAIRS_A_ROUND)
+        self._sizes = [sum(shard.pairs for shard in shards) for shards in self._shards]
+        own = max(sum(len(_slice(size, *worker)) for size in self._sizes), 1)
+        size = own / math.ceil(own / _MOST_PAIRS_A_ROUND)
         self._counts = [max(round(share * size), 1) for share in corpus_shares(data, temperature)]
         held = min(len(data.corpora), _MOST_SHARDS_IN_MEMORY)
         self._read = functools.lru_cache(held)(self._read_shard)
@@ -68,15 +72,19 @@ class Mixture:
             drawn
             for corpus, count in enumerate(self._counts)
             for shard, records in self._stretch(corpus, number * count, count)
-            for drawn in self._read(shard)[records.start : records.stop : records.step]
+            for drawn in self._read(shard)[records.start : records.stop]
         ]
 
     def _stretch(self, corpus: int, start: int, count: int) -> Iterator[_Portion]:
-        epoch, skip = divmod(start, self._sizes[corpus])
+        number, workers = self._worker
+        passes, skip = divmod(start, self._sizes[corpus])
+        epoch = passes * workers
         while count:
+            pairs = _slice(self._sizes[corpus], (number + epoch) % workers, workers)
+            portions = _portions(self._shards[corpus], pairs)
             random = np.random.default_rng([self._seed, corpus, epoch])
-            for place in random.permutation(len(self._portions[corpus])):
-                shard, records = self._portions[corpus][place]
+            for index in random.permutation(len(portions)):
+                shard, records = portions[index]
                 if taken := records[skip : skip + count]:
                     yield _Portion(shard, taken)
                 skip, count = max(skip - len(records), 0), count - len(taken)
@@ -87,8 +95,15 @@ class Mixture:
         return list(zip(read_shard(shard.path), lines, strict=True))
 
 
-def _own_portions(shards: list[Shard], worker: Worker) -> list[_Portion]:
-    """Whole shards, if there are enough for every worker; else every n-th record."""
-    if len(shards) >= worker.total:
-        return [_Portion(s, range(s.pairs)) for s in shards[worker.number :: worker.total]]
-    return [_Portion(s, range(worker.number % s.pairs, s.pairs, worker.total)) for s in shards]
+def _slice(size: int, number: int, total: int) -> range:
+    return range(size * number // total, size * (number + 1) // total)
+
+
+def _portions(shards: list[Shard], pairs: range) -> list[_Portion]:
+    """Where `pairs` lie, if they are counted through the shards in order."""
+    portions, first = [], 0
+    for shard in shards:
+        if records := range(max(pairs.start - first, 0), min(pairs.stop - first, shard.pairs)):
+            portions.append(_Portion(shard, records))
+        first += shard.pairs
+    return portions
