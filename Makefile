@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+CHECK_VERSION := import sys; sys.version_info >= (3, 11) or sys.exit("tfnmt needs Python 3.11 or newer, not %d.%d; try: make install PYTHON=python3.11" % sys.version_info[:2])
 
 .PHONY: install demo lint test test-slow pins
 
 install: $(INSTALLED)
 
+# What a failed try left is cleared, since venv would keep its interpreter.
 $(INSTALLED): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	@test -e $@ || "$(PYTHON)" -c '$(CHECK_VERSION)'
+	test -e $@ || "$(PYTHON)" -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,ctranslate2,dask]'
 	touch $@
 
@@ -27,6 +30,6 @@ test-slow: install
 
 # Moves constraints.txt to the newest versions that pyproject.toml allows.
 pins:
-	$(PYTHON) -m venv --clear build/pins
+	"$(PYTHON)" -m venv --clear build/pins
 	build/pins/bin/python -m pip install --quiet --editable '.[dev,ctranslate2,dask]'
 	build/pins/bin/python -m pip freeze --exclude-editable > constraints.txt
