@@ -1,9 +1,9 @@
 """Reads and writes the jobs' files on any of Beam's file systems."""
 
 import contextlib
+import glob
 import json
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -11,6 +11,7 @@ from typing import BinaryIO
 from apache_beam.io.filesystem import CompressionTypes
 from apache_beam.io.filesystems import FileSystems
 
+from tfnmt.atomic import temporary_folder
 from tfnmt.data.manifest import MANIFEST, check_replaceable
 from tfnmt.errors import UserError
 from tfnmt.files.catalogue import LocalFiles
@@ -30,7 +31,7 @@ class BeamFiles(LocalFiles):
     def inside(self, path: str) -> list[str] | None:
         if not is_remote(path):
             return super().inside(path)
-        return _matching(f"{path}**") if path.endswith("/") else None
+        return _files_under(path) if path.endswith("/") else None
 
 
 def is_remote(path: str) -> bool:
@@ -43,10 +44,10 @@ def fetched(folder: str) -> Iterator[Path]:
     if not is_remote(folder):
         yield Path(folder)
         return
-    with tempfile.TemporaryDirectory(prefix="tfnmt-") as local:
+    with temporary_folder() as local:
         for name in _names_in(folder):
             _copy(FileSystems.join(folder, name), str(Path(local, name)))
-        yield Path(local)
+        yield local
 
 
 @contextlib.contextmanager
@@ -55,7 +56,7 @@ def published(out: str, kind: str, version: int) -> Iterator[Path]:
     if not is_remote(out):
         yield Path(out)
         return
-    with tempfile.TemporaryDirectory(prefix="tfnmt-") as scratch:
+    with temporary_folder() as scratch:
         # Empty stand-ins let the local rule decide whether the remote files may be replaced.
         outline, local, old = Path(scratch, "old"), Path(scratch, "new"), _names_in(out)
         for name in old:
@@ -81,7 +82,7 @@ def published_file(out: str) -> Iterator[Path]:
     if not is_remote(out):
         yield Path(out)
         return
-    with tempfile.TemporaryDirectory(prefix="tfnmt-") as scratch:
+    with temporary_folder() as scratch:
         yield Path(scratch, "file")
         _copy(str(Path(scratch, "file")), out)
 
@@ -93,12 +94,13 @@ def exists(path: str) -> bool:
 
 def _names_in(folder: str) -> list[str]:
     prefix = f"{folder.rstrip('/')}/"
-    names = (path.removeprefix(prefix) for path in _matching(f"{prefix}**"))
+    names = (path.removeprefix(prefix) for path in _files_under(prefix))
     return [name for name in names if name and ".." not in name.split("/") and name[0] != "/"]
 
 
-def _matching(pattern: str) -> list[str]:
-    with _reported(f"cannot list {pattern}"):
+def _files_under(folder: str) -> list[str]:
+    pattern = f"{glob.escape(folder)}**"
+    with _reported(f"cannot list {folder}"):
         return sorted(found.path for found in FileSystems.match([pattern])[0].metadata_list)
 
 

@@ -6,8 +6,8 @@ spares its cost per element, and keeps the corpus out of the local runner's memo
 
 import contextlib
 import dataclasses
+import hashlib
 import pickle
-import secrets
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,10 +18,12 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners import create_runner
 
+from beam_pipelines.local_workers import local_workers_confined
 from beam_pipelines.quiet import beam_logs_hidden
 from beam_pipelines.shipping import upload_to_dask, write_wheel
-from tfnmt.atomic import scratch_folder
+from tfnmt.atomic import scratch_folder, temporary_folder
 from tfnmt.errors import UserError
+from tfnmt.locks import new_lock, remove_if_abandoned
 
 # Beam's own default, Prism, is a program that it would download.
 DEFAULT_RUNNER = "FnApiRunner"
@@ -75,21 +77,42 @@ def open_workspace(out: Path, beam_options: Sequence[str]) -> Iterator[Workspace
         if PipelineOptions(list(flags)).get_all_options()["runner"].lower() in _DASK_NAMES:
             flags += (f"--runner={_DASK_RUNNER}",)
         runner, options = _checked(flags)
-        if runner not in _LOCAL_RUNNERS:
-            wheel = write_wheel(Path(cleanup.enter_context(tempfile.TemporaryDirectory())))
+        if runner in _LOCAL_RUNNERS:
+            cleanup.enter_context(local_workers_confined())
+        else:
+            wheel = write_wheel(cleanup.enter_context(temporary_folder()))
             flags += _cluster_flags(runner, options, wheel)
         location = options["temp_location"]
         if location and FileSystems.get_scheme(location):
-            folder = FileSystems.join(location, f"tfnmt-{secrets.token_hex(8)}", "")
-            try:
-                FileSystems.mkdirs(folder)
-            except ValueError as error:
-                raise UserError(f"cannot use --temp_location: {error}") from None
-            cleanup.callback(FileSystems.delete, [folder])
+            folder = cleanup.enter_context(_remote_scratch_folder(location))
         else:
             beside = Path(location, "tfnmt") if location else out
             folder = str(cleanup.enter_context(scratch_folder(beside)))
         yield Workspace(folder, flags)
+
+
+@contextlib.contextmanager
+def _remote_scratch_folder(location: str) -> Iterator[str]:
+    """A store has no locks, so the folder's is kept on the machine that starts the job."""
+    locks = Path(tempfile.gettempdir())
+    prefix = f"tfnmt-{hashlib.sha256(location.rstrip('/').encode()).hexdigest()[:16]}.lock-"
+
+    def folder_of(token: str) -> str:
+        return FileSystems.join(location, f"tfnmt-{token}", "")
+
+    for lock in locks.glob(f"{prefix}*"):
+        if remove_if_abandoned(lock):
+            with contextlib.suppress(OSError):  # It may be gone already.
+                FileSystems.delete([folder_of(lock.name.removeprefix(prefix))])
+    with new_lock(locks, prefix) as token:
+        try:
+            FileSystems.mkdirs(folder := folder_of(token))
+        except ValueError as error:
+            raise UserError(f"cannot use --temp_location: {error}") from None
+        try:
+            yield folder
+        finally:
+            FileSystems.delete([folder])
 
 
 def _cluster_flags(runner: str, options: dict[str, Any], wheel: Path) -> tuple[str, ...]:
