@@ -62,6 +62,7 @@ def _term_accuracy(lab: Lab, languages: Sequence[str]) -> Callable[[Output], Row
             "terms",
             "--train",
             *lab.files(SOFTWARE, "train", languages),
+            "--keep-rare",
             "--count",
             _TERMS,
             "--out",

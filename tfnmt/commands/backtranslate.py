@@ -3,9 +3,11 @@
 import argparse
 import itertools
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 
 from tfnmt.commands.output import opened_output
+from tfnmt.commands.overwriting import check_lines_match, holds_anything, refusal
 from tfnmt.commands.translator_options import add_translator_options, open_translator
 from tfnmt.errors import UserError
 from tfnmt.text.lines import read_lines
@@ -29,6 +31,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     if len({Path(name).resolve() for name in arguments.output}) < 2 or "-" in arguments.output:
         raise UserError("--output needs two different files")
+    check_lines_match(arguments.output[0], SYNTHETIC_LABEL, "backtranslate")
+    if holds_anything(arguments.output[0]) and not holds_anything(arguments.output[1]):
+        raise refusal(arguments.output[0], "backtranslate")
     # By key, since a test set is often cased or tokenised in another way.
     excluded = {
         term_key(line)
@@ -45,7 +50,9 @@ def run(arguments: argparse.Namespace) -> None:
     lines = (
         normalize(line) for name in arguments.input for line in read_lines(name, arguments.encoding)
     )
-    targets, to_translate = itertools.tee(filter(wanted, lines))
+    targets, to_translate = itertools.tee(
+        _losing_nothing(filter(wanted, lines), arguments.output[1])
+    )
     inputs = {"input": [*arguments.input, *arguments.exclude], "model": arguments.model}
     with (
         opened_output(arguments.output[0], inputs) as source_file,
@@ -61,3 +68,13 @@ def run(arguments: argparse.Namespace) -> None:
     logger.info(
         "Wrote %s pairs; %s lines were blank or excluded.", f"{written:,}", f"{read - written:,}"
     )
+
+
+def _losing_nothing(targets: Iterator[str], output: str) -> Iterator[str]:
+    """Nothing marks a file of targets as ours, so it is replaced only by the same lines or more."""
+    if holds_anything(output):
+        for old in read_lines(output):
+            if next(targets, None) != old:
+                raise refusal(output, "backtranslate")
+            yield old
+    yield from targets

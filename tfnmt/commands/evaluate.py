@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tfnmt.commands.output import opened_output
+from tfnmt.commands.overwriting import check_report_replaceable
 from tfnmt.commands.translator_options import add_translator_options, glossary_of, open_translator
 from tfnmt.errors import UserError
 from tfnmt.text.lines import read_lines
@@ -56,6 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.report
         else contextlib.nullcontext() as page
     ):
+        check_report_replaceable(arguments.report)
         systems = [_system(models, sources, references, scoring, arguments) for models in groups]
         if page or len(systems) > 1:
             estimates = compare_systems([s.translations for s in systems], references, **scoring)

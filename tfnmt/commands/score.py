@@ -5,6 +5,7 @@ import itertools
 from pathlib import Path
 
 from tfnmt.commands.output import opened_output
+from tfnmt.commands.overwriting import check_scores_replaceable
 from tfnmt.text.lines import read_lines
 from tfnmt.text.parallel import pair_lines
 
@@ -34,6 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
         read_lines(names[0], arguments.encoding), read_lines(names[1], arguments.encoding), names
     )
     with opened_output(arguments.output, {"input": names}) as output:
+        check_scores_replaceable(arguments.output)
         trained = open_runs(arguments.runs, "scoring")
         start_tensorflow()
         from tfnmt.runtime.pair_scorer import PairScorer
