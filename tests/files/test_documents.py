@@ -10,12 +10,11 @@ import polib
 import pytest
 from lxml import etree
 
+from tests.support.documents import FakeTranslator, fill
 from tfnmt.errors import UserError
 from tfnmt.files.catalogue import LocalFiles
 from tfnmt.files.corpus_files import CorpusFiles
-from tfnmt.files.po_document import PoDocument
 from tfnmt.files.term_lists import read_glossary
-from tfnmt.files.xliff import XliffDocument
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "formats"
 TMX = """<?xml version="1.0" encoding="{encoding}"?>
@@ -60,7 +59,7 @@ msgstr "может"
 #. for translators
 #, c-format
 msgid ""
-"  cannot open \"%s\": %d%%\n"
+"  cannot open \"%s\": %d%%.\n"
 "sure\n"
 msgstr ""
 
@@ -91,7 +90,7 @@ def written(path, text, encoding="utf-8"):
     return path
 
 
-def shouted(texts):
+def shouted(text):
     """A translator that keeps placeholders, and writes a stray percent sign."""
     words = {
         "see": "SIEH",
@@ -102,8 +101,12 @@ def shouted(texts):
         "plain": "SCHLICHT",
     }
     for old, new in words.items():
-        texts = [text.replace(old, new).strip() for text in texts]
-    return texts
+        text = text.replace(old, new).strip()
+    return text
+
+
+def filled_in(text, name, to=None):
+    return fill(text, name, FakeTranslator(shouted), to).content
 
 
 @pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16", "ISO-8859-1"])
@@ -158,7 +161,7 @@ def test_the_memory_for_a_tmx_does_not_grow_with_it(tmp_path):
 def test_xliff_and_po_drop_and_count_untranslated_and_fuzzy_entries(tmp_path):
     assert read(written(tmp_path / "a.xlf", XLIFF_1)) == (
         [("one", "eins")],
-        {"fuzzy": 1, "untranslated": 1},
+        {"fuzzy": 1, "untranslated": 2},
     )
     assert read(written(tmp_path / "a.po", PO)) == (
         [("done", "готово")],
@@ -207,7 +210,7 @@ def test_a_term_base_offers_its_preferred_term_and_no_retired_one(tmp_path):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_filling_a_po_file_adds_fuzzy_translations_and_changes_no_other_line(line_end):
     content = PO.replace("\n", line_end).encode()
-    filled = PoDocument(content, "app.po", None).filled(shouted, None).decode()
+    filled = filled_in(content, "app.po").decode()
     before, after = content.decode().split(line_end), iter(filled.split(line_end))
     assert all(line in after for line in before if not line.startswith(("msgstr", "#,")))
     entries = {entry.msgid: entry for entry in polib.pofile(filled)}
@@ -217,18 +220,18 @@ def test_filling_a_po_file_adds_fuzzy_translations_and_changes_no_other_line(lin
         "может",
         "SCHLICHT",
     ]
-    assert list(entries.values())[2].msgstr == '  cannot OFFEN "%s": %d%%\n100%%\n'
+    assert list(entries.values())[2].msgstr == '  cannot OFFEN "%s": %d%%.\n100%%\n'
     assert list(entries["one file"].msgstr_plural.values()) == ["%(count)d files"] * 3
 
 
 @pytest.mark.skipif(not shutil.which("msgfmt"), reason="gettext is not installed")
 def test_msgfmt_accepts_a_filled_po_file_also_with_its_fuzzy_entries(tmp_path):
-    (tmp_path / "ru.po").write_bytes(PoDocument(PO.encode(), "app.po", None).filled(shouted, None))
+    (tmp_path / "ru.po").write_bytes(filled_in(PO, "app.po"))
     subprocess.run(["msgfmt", "--check-format", "--use-fuzzy", "ru.po"], cwd=tmp_path, check=True)
 
 
 def test_filling_xliff_keeps_inline_elements_and_marks_the_units_for_review():
-    filled = XliffDocument(XLIFF_1.encode(), "a.xlf").filled(shouted, "de").decode()
+    filled = filled_in(XLIFF_1, "a.xlf", "de").decode()
     target = (
         '\n      <target state="needs-review-translation" state-qualifier="mt-suggestion">'
         'SIEH <g id="b">DIES <x id="7"/></g> &amp; <ph id="p">&lt;br&gt;</ph> go</target>'
@@ -236,8 +239,8 @@ def test_filling_xliff_keeps_inline_elements_and_marks_the_units_for_review():
     assert filled == XLIFF_1.replace("go</source>", f"go</source>{target}")
 
     with pytest.raises(UserError, match="--to"):
-        XliffDocument(XLIFF_2.encode(), "b.xlf").filled(shouted, None)
-    root = etree.fromstring(XliffDocument(XLIFF_2.encode(), "b.xlf").filled(shouted, "de"))
+        filled_in(XLIFF_2, "b.xlf", None)
+    root = etree.fromstring(filled_in(XLIFF_2, "b.xlf", "de"))
     assert root.get("trgLang") == "de"
     assert root.find(".//{*}segment").get("subState") == "tfnmt:needs-review"
     assert (

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 
+import polib
 import pytest
 
 from tests.support.model_forms import FORMS, command, tfnmt
@@ -112,3 +113,42 @@ def test_translating_with_a_tflite_file_imports_nothing_heavy(model):
     imported = set(done.stderr.split())
     assert "ai_edge_litert" in imported
     assert not imported & {"tensorflow", "keras", "apache_beam", "sacrebleu", "gin", "rich"}
+
+
+CATALOGUE = 'msgid "The dog sees a cat"\nmsgstr ""\n\nmsgid "The cat"\nmsgstr "{}"\n'
+
+
+def test_a_catalogue_is_filled_from_a_pipe_and_its_output_keeps_its_translations(model, tmp_path):
+    output = tmp_path / "out.po.gz"
+    output.write_bytes(gzip.compress(CATALOGUE.format("Die Mieze").encode()))
+    done = tfnmt("translate", model, "--output", output, stdin=CATALOGUE.format("").encode())
+    assert done.returncode == 0, done.stderr
+    new, kept = polib.pofile(gzip.decompress(output.read_bytes()).decode())
+    assert new.fuzzy and new.msgstr and not new.msgstr.endswith(".")
+    assert (kept.fuzzy, kept.msgstr) == (False, "Die Mieze")
+
+
+def test_another_format_is_refused_by_name_unless_lines_are_asked_for(model, tmp_path):
+    (tmp_path / "film.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nThe dog.\n")
+    words = ("translate", model, "--input", tmp_path / "film.srt")
+    done = tfnmt(*words)
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert b"is SRT" in done.stderr and b"--as-lines" in done.stderr
+    assert tfnmt(*words, "--as-lines").stdout.count(b"\n") == 3
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "content"),
+    [
+        ("The dog.\n", "de.po", CATALOGUE.format("Die Mieze").encode()),
+        ("The dog.\n", "other.tflite", b"\x1c\0\0\0TFL3"),
+        ("The dog.\n", "corpus.tsv", b"dog\tHund\n"),
+        (CATALOGUE.format(""), "memory", b'<tmx version="1.4"/>'),
+    ],
+)
+def test_the_output_replaces_no_file_of_another_kind(model, tmp_path, source, name, content):
+    (tmp_path / "in").write_text(source)
+    (tmp_path / name).write_bytes(content)
+    done = tfnmt("translate", model, "--input", tmp_path / "in", "--output", tmp_path / name)
+    assert done.returncode == 1 and b"choose another name" in done.stderr
+    assert (tmp_path / name).read_bytes() == content

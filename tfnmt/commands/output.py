@@ -9,7 +9,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tfnmt.atomic import writing_file
+from tfnmt.commands.overwriting import holds_anything
 from tfnmt.errors import UserError
+from tfnmt.files.documents.formats import HEAD_BYTES, format_of
+
+_STANDARD_OUTPUT = ("-", "/dev/stdout")
 
 
 @contextlib.contextmanager
@@ -19,9 +23,9 @@ def opened_output(name: str, inputs: dict[str, Iterable]) -> Iterator[io.Buffere
     `inputs` are the paths and descriptors that must not be replaced, by what to call them.
     """
     path = Path(name)
-    if name in ("-", "/dev/stdout"):
+    if name in _STANDARD_OUTPUT:
         yield sys.stdout.buffer  # type: ignore[misc]
-    elif path.exists() and not path.is_file():
+    elif not is_file_name(name):
         with open(path, "wb") as device:
             yield device
     else:
@@ -32,6 +36,20 @@ def opened_output(name: str, inputs: dict[str, Iterable]) -> Iterator[io.Buffere
                     yield compressed
             else:
                 yield file
+
+
+def is_file_name(name: str) -> bool:
+    """False for standard output, a pipe or a device."""
+    return name not in _STANDARD_OUTPUT and (Path(name).is_file() or not Path(name).exists())
+
+
+def check_plain_text(name: str, also: str | None) -> None:
+    """Refuses a file that exists, unless it is empty, plain text or of the format `also`."""
+    if holds_anything(name):
+        with open(name, "rb") as file:
+            head = file.read(HEAD_BYTES)
+        if (kind := format_of(name, head)) not in (None, also):
+            raise UserError(f"the output {name} is {kind}; choose another name, or remove it first")
 
 
 def check_not_among(path: Path, inputs: dict[str, Iterable]) -> None:

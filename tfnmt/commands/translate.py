@@ -1,24 +1,24 @@
 """`tfnmt translate`: a line out for each line in, or a PO or XLIFF file filled in."""
 
 import argparse
+import functools
 import gzip
+import io
 import logging
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, BinaryIO
 
-from tfnmt.commands.output import opened_output
+from tfnmt.commands.output import check_plain_text, is_file_name, opened_output
 from tfnmt.commands.translator_options import add_translator_options, open_translator
 from tfnmt.errors import UserError
+from tfnmt.files.documents import formats
 from tfnmt.text.lines import stream_lines
 
 if TYPE_CHECKING:
     from tfnmt.runtime.translator import Translator
-
-_PO, _XLIFF = (".po", ".pot"), (".xlf", ".xliff")
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="one text a line, or a PO or XLIFF file (default: standard input)",
     )
-    add("--output", default="-", metavar="FILE", help="(default: standard output)")
+    add(
+        "--output",
+        default="-",
+        metavar="FILE",
+        help="a PO or XLIFF file that exists keeps its translations (default: standard output)",
+    )
+    add("--as-lines", action="store_true", help="translate each line, whatever the input's format")
     add = parser.add_mutually_exclusive_group().add_argument
     add(
         "--n-best",
@@ -44,42 +50,57 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if Path(arguments.input).suffix.lower() in _PO + _XLIFF:
-        _fill_document(arguments)
-        return
-    from_standard_input = arguments.input == "-"
-    name = "standard input" if from_standard_input else arguments.input
+    is_standard = arguments.input == "-"
+    name = "standard input" if is_standard else arguments.input
     # A reader of our own, left open: a thread may still wait on it when the program ends, and
     # closing it then, as Python closes sys.stdin, would hang or abort.
-    source = open(  # noqa: SIM115
-        sys.stdin.fileno() if from_standard_input else name, "rb", closefd=not from_standard_input
+    source = io.BufferedReader(
+        io.FileIO(sys.stdin.fileno() if is_standard else name, closefd=not is_standard),
+        formats.HEAD_BYTES,
     )
     live = not stat.S_ISREG(os.fstat(source.fileno()).st_mode)
-    lines = stream_lines(source, name, arguments.encoding)
-
-    with opened_output(arguments.output, _inputs(arguments, source.fileno())) as output:
-        translator = open_translator(arguments)
-        if source.isatty():
-            logger.info("Type a line to translate; Ctrl-D ends.")
-        if arguments.alignments:
-            results = _with_alignments(translator, lines, live, arguments)
-        elif arguments.n_best is None:
-            results = (f"{text}\n" for text in translator.stream(lines, live=live))
+    inputs: dict[str, Iterable] = {
+        "input": [source.fileno()],
+        "model": arguments.model,
+        "glossary": [arguments.glossary],
+    }
+    translator = functools.cache(lambda: open_translator(arguments, with_language=False))
+    with opened_output(arguments.output, inputs) as output:
+        if live:
+            translator()  # ready before the first line comes
+        kind = None
+        if not (arguments.as_lines or source.isatty()):
+            kind = formats.format_of(name, source.peek(), arguments.encoding)
+        if kind:
+            _fill_document(source, name, kind, translator, output, arguments)
         else:
-            lists = translator.stream_n_best(lines, arguments.n_best, live=live)
-            results = (
-                "".join(f"{number}\t{score:.4f}\t{text}\n" for text, score in translations)
-                for number, translations in enumerate(lists, start=1)
-            )
-        for result in results:
-            output.write(result.encode())
-            if not isinstance(output, gzip.GzipFile):
-                output.flush()
+            is_table = arguments.alignments or arguments.n_best is not None
+            check_plain_text(arguments.output, formats.TSV if is_table else None)
+            lines = stream_lines(source, name, arguments.encoding)
+            if live and not arguments.as_lines:
+                lines = formats.without_documents(lines, name)
+            if source.isatty():
+                logger.info("Type a line to translate; Ctrl-D ends.")
+            for result in _results(translator(), lines, live, arguments):
+                output.write(result.encode())
+                if not isinstance(output, gzip.GzipFile):
+                    output.flush()
     source.close()
 
 
-def _inputs(arguments: argparse.Namespace, source: int | str) -> dict[str, Iterable]:
-    return {"input": [source], "model": arguments.model, "glossary": [arguments.glossary]}
+def _results(
+    translator: "Translator", lines: Iterable[str], live: bool, arguments: argparse.Namespace
+) -> Iterator[str]:
+    to = arguments.to
+    if arguments.alignments:
+        return _with_alignments(translator, lines, live, arguments)
+    if arguments.n_best is None:
+        return (f"{text}\n" for text in translator.stream(lines, live=live, to=to))
+    lists = translator.stream_n_best(lines, arguments.n_best, live=live, to=to)
+    return (
+        "".join(f"{number}\t{score:.4f}\t{text}\n" for text, score in translations)
+        for number, translations in enumerate(lists, start=1)
+    )
 
 
 def _with_alignments(
@@ -93,33 +114,38 @@ def _with_alignments(
 
     scorer = PairScorer(trained, arguments.to)
     for window in (arrived_windows if live else full_windows)(lines):
-        pairs = list(zip(window, translator.translate(window), strict=True))
+        pairs = list(zip(window, translator.translate(window, to=arguments.to), strict=True))
         for (_, text), attention in zip(pairs, scorer.word_attention(pairs), strict=True):
             yield f"{text}\t{attention.links()}\n"
 
 
-def _fill_document(arguments: argparse.Namespace) -> None:
-    from tfnmt.files.entries import Opened
-    from tfnmt.files.gettext import whole_catalogue
-    from tfnmt.files.po_document import PoDocument
-    from tfnmt.files.xliff import XliffDocument
-    from tfnmt.text.languages import matching
+def _fill_document(
+    source: BinaryIO,
+    name: str,
+    kind: str,
+    translator: Callable[[], "Translator"],
+    output: io.BufferedIOBase,
+    arguments: argparse.Namespace,
+) -> None:
+    from tfnmt.files.documents.filling import DOCUMENTS, fill_document, read_document
 
+    if kind not in DOCUMENTS:
+        advice = "" if formats.is_binary(kind) else "; --as-lines translates each line as it stands"
+        raise UserError(
+            f"{name} is {kind}, and tfnmt translates only plain text, "
+            f"{' and '.join(DOCUMENTS)}{advice}"
+        )
     if arguments.n_best or arguments.alignments:
-        raise UserError("--n-best and --alignments are for lines of text, not for PO or XLIFF")
-    name = arguments.input
-    with open(name, "rb") as stream:
-        content = whole_catalogue(Opened(stream, name, None, None))
-    is_po = Path(name).suffix.lower() in _PO
-    document = (
-        PoDocument(content, name, arguments.encoding) if is_po else XliffDocument(content, name)
-    )
-    with opened_output(arguments.output, _inputs(arguments, name)) as output:
-        translator = open_translator(arguments, with_language=False)
-        language = arguments.to or document.language
-        if arguments.to and document.language and not matching(arguments.to, [document.language]):
-            raise UserError(f"{name} is for the language {document.language}, not {arguments.to}")
-        to = language if translator.languages else None
-        language = language or next(iter(translator.languages), None)
-        output.write(document.filled(lambda texts: translator.translate(texts, to=to), language))
-    logger.info("Filled in %s entries, and marked them for review.", f"{document.untranslated:,}")
+        raise UserError(f"--n-best and --alignments are for lines of text, not for {kind}")
+    check_plain_text(arguments.output, kind)
+    saved_as = arguments.output if is_file_name(arguments.output) else None
+    document = read_document(source, name, arguments.encoding, saved_as)
+    result = fill_document(document, translator(), arguments.to)
+    output.write(result.content)
+    logger.info("Filled in %s entries, and marked them for review.", f"{result.filled:,}")
+    if result.failed:
+        logger.warning("Left %s empty, since their fields or tags did not survive.", result.failed)
+    if result.languages and not (arguments.to or translator().languages):
+        logger.warning("This model names no language; check that it writes %s.", *result.languages)
+    if result.other_languages:
+        logger.warning("Left the sections for %s as they are.", ", ".join(result.other_languages))

@@ -1,139 +1,115 @@
-"""XLIFF 1.2 and 2.0: reading the translations, and filling in the missing ones."""
+"""The segments of XLIFF 1.2 and 2.0, and of Trados's and memoQ's kinds, and their states."""
 
-import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from lxml import etree
-
-from tfnmt.errors import UserError
 from tfnmt.files.entries import SOURCE, TARGET, Entry, Opened
 from tfnmt.files.inline_tags import Segment
-from tfnmt.files.xml_reading import (
-    SAFE_PARSING,
-    Element,
-    child,
-    inherited,
-    name_of,
-    stream_elements,
-    xml_errors,
-)
+from tfnmt.files.xml_reading import Element, child, inherited, name_of, stream_elements
 from tfnmt.text.languages import plain_code
 
-_NOT_STARTED = ("new", "needs-translation")
-_UNSURE = re.compile("needs-|fuzzy|mt-suggestion|leveraged-mt")
-_DECLARATION = re.compile(rb"(\xef\xbb\xbf)?<\?xml[^>]*>\s*")
+MEMOQ_STATUS, MEMOQ_LOCKED = "{MQXliff}status", "{MQXliff}locked"
+_NOT_STARTED = {"new", "needs-translation", "initial", "NotStarted"}
+_APPROVED = {"final", "signed-off"}
+_UNSURE = re.compile(
+    "needs-|fuzzy|mt-suggestion|leveraged-mt|rejected"
+    "|Draft|Rejected"  # Trados
+    "|PartiallyEdited|PreTranslated|MachineTranslated|AssembledFromFragments"  # memoQ
+)
+
+
+class SegmentPair(NamedTuple):
+    unit: Element  # a <trans-unit>, or a <segment> of XLIFF 2
+    source: Element
+    target: Element | None
+    trados_status: Element | None = None
+
+    @property
+    def is_translated(self) -> bool:
+        if self.target is None or is_empty(self.target):
+            return False
+        # Tools also copy the source into a target that they mark as not begun.
+        source_code, target_code = languages_of(self.unit)
+        may_be_copy = bool(self._states & _NOT_STARTED) or source_code == target_code != ""
+        return not may_be_copy or Segment(self.target).text != Segment(self.source).text
+
+    @property
+    def is_fuzzy(self) -> bool:
+        states = self._states - ({"initial"} if self.trados_status is not None else set())
+        is_unsure = bool(states & _NOT_STARTED or _UNSURE.search(" ".join(states)))
+        return self.is_translated and is_unsure and not self._is_approved
+
+    @property
+    def is_locked(self) -> bool:
+        """An approved segment may be empty on purpose."""
+        return (
+            inherited(self.unit, "translate") == "no"
+            or self.unit.get(MEMOQ_LOCKED) == "locked"
+            or (self.trados_status is not None and self.trados_status.get("locked") == "true")
+            or (self._is_approved and self.target is not None and is_empty(self.target))
+        )
+
+    @property
+    def _is_approved(self) -> bool:
+        return self.unit.get("approved") == "yes" or bool(self._states & _APPROVED)
+
+    @property
+    def _states(self) -> set[str]:
+        if self.trados_status is not None:
+            return {self.trados_status.get("conf", "initial")}
+        holders = [at for at in (self.unit, child(self.unit, "target")) if at is not None]
+        names = ("state", "subState", "state-qualifier", MEMOQ_STATUS)
+        return {holder.get(name, "") for holder in holders for name in names}
 
 
 def read_xliff(file: Opened) -> Iterator[Entry]:
     for unit in stream_elements(file, ("trans-unit", "segment")):
-        source, target = child(unit, "source"), child(unit, "target")
-        if source is None or inherited(unit, "translate") == "no":
-            continue
-        source_code = plain_code(inherited(unit, "source-language", "srcLang")) or SOURCE
-        target_code = _target_language(unit)
-        target_code = TARGET if target_code in ("", source_code) else target_code
-        translation = "" if _is_untranslated(unit) else Segment(target).text
-        states = [
-            at.get(name, "")
-            for at in (unit, target)
-            if at is not None
-            for name in ("state", "subState", "state-qualifier")
-        ]
-        yield Entry(
-            {source_code: Segment(source).text, target_code: translation},
-            f"line {unit.sourceline}",
-            bool(translation and _UNSURE.search(" ".join(states))),
-        )
+        is_excluded = inherited(unit, "translate") == "no"
+        source_code, target_code = languages_of(unit)[0] or SOURCE, target_language(unit) or TARGET
+        for pair in segment_pairs(unit):
+            translation = (
+                Segment(pair.target).text if pair.is_translated and not is_excluded else ""
+            )
+            texts = {source_code: Segment(pair.source).text, target_code: translation}
+            yield Entry(texts, f"line {unit.sourceline}", pair.is_fuzzy)
 
 
-class XliffDocument:
-    """A file whose untranslated units are to be filled."""
-
-    def __init__(self, content: bytes, name: str) -> None:
-        self._content, self._name = content, name
-        with xml_errors(name):
-            parser = etree.XMLParser(strip_cdata=False, **SAFE_PARSING)
-            self._tree = etree.parse(io.BytesIO(content), parser)
-        if name_of(self._tree.getroot()) != "xliff":
-            raise UserError(f"{name} is not XLIFF: its root element is not <xliff>")
-        self._units = [
-            unit
-            for unit in self._tree.iter("{*}trans-unit", "{*}segment")
-            if child(unit, "source") is not None
-            and _has_content(child(unit, "source"))
-            and inherited(unit, "translate") != "no"
-            and _is_untranslated(unit)
-        ]
-        self.untranslated = len(self._units)
-        self.language = next(filter(None, map(_target_language, self._units)), None)
-
-    def filled(self, translate: Callable[[list[str]], list[str]], language: str | None) -> bytes:
-        """The file with the new translations, each marked for review."""
-        if not self._units:
-            return self._content
-        self._name_target_language(language)
-        # A segmented source needs a target with the same segments.
-        sources = [
-            [*u.iterfind("{*}source"), *u.iterfind("{*}seg-source")][-1] for u in self._units
-        ]
-        segments = [Segment(source, keep_notes=True) for source in sources]
-        translations = translate([segment.text for segment in segments])
-        for source, segment, translation in zip(sources, segments, translations, strict=True):
-            segment.fill(_empty_target(source), translation)
-        return self._serialized()
-
-    def _name_target_language(self, language: str | None) -> None:
-        root = self._tree.getroot()
-        if name_of(self._units[0]) == "segment":
-            if not root.get("trgLang") and not language:
-                raise UserError(f"{self._name} names no target language; give its code with --to")
-            root.set("trgLang", root.get("trgLang") or language)
-        elif language:
-            for file in root.iterfind("{*}file"):
-                file.set("target-language", file.get("target-language") or language)
-
-    def _serialized(self) -> bytes:
-        declaration = _DECLARATION.match(self._content)
-        encoding = self._tree.docinfo.encoding
-        if encoding.upper().startswith("UTF-16") or b"\0" in self._content[:4]:
-            return etree.tostring(self._tree, encoding="UTF-16")
-        body = etree.tostring(self._tree, encoding=encoding, xml_declaration=False)
-        if b"\r\n" in self._content:
-            body = body.replace(b"\n", b"\r\n")
-        ending = self._content[len(self._content.rstrip()) :]
-        return (declaration[0] if declaration else b"") + body + ending
+def segment_pairs(unit: Element) -> list[SegmentPair]:
+    """Those of a <trans-unit>, or the one of a <segment>."""
+    source, segmented, target = (child(unit, name) for name in ("source", "seg-source", "target"))
+    sources, targets = marked_segments(segmented), marked_segments(target)
+    if not sources or not (targets or target is None or is_empty(target)):
+        return [] if source is None else [SegmentPair(unit, source, target)]
+    statuses = {status.get("id"): status for status in unit.iterfind("{*}seg-defs/{*}seg")}
+    return [
+        SegmentPair(unit, marker, targets.get(mid), statuses.get(mid.replace("_x0020_", " ")))
+        for mid, marker in sources.items()
+    ]
 
 
-def _target_language(unit: Element) -> str:
-    return plain_code(inherited(unit, "target-language", "trgLang"))
+def marked_segments(parent: Element | None) -> dict[str, Element]:
+    """The segments within a <seg-source> or <target> of XLIFF 1.2, by their ids."""
+    markers = [] if parent is None else parent.iterfind(".//{*}mrk[@mtype='seg']")
+    return {marker.get("mid") or f"#{index}": marker for index, marker in enumerate(markers)}
 
 
-def _has_content(element: Element) -> bool:
-    return len(element) > 0 or bool((element.text or "").strip())
+def languages_of(element: Element) -> tuple[str, str]:
+    """Of the source and the target; empty if the file names none."""
+    return (
+        plain_code(inherited(element, "source-language", "srcLang")),
+        plain_code(inherited(element, "target-language", "trgLang")),
+    )
 
 
-def _is_untranslated(unit: Element) -> bool:
-    """Tools also copy the source into a target that they mark as not begun."""
-    target = child(unit, "target")
-    if target is None or not _has_content(target):
-        return True
-    is_marked = target.get("state") in _NOT_STARTED or unit.get("state") == "initial"
-    return is_marked and Segment(target).text == Segment(child(unit, "source")).text
+def target_language(element: Element) -> str:
+    """Empty also in a template of Xcode's, which gives the source's language twice."""
+    source_code, target_code = languages_of(element)
+    return "" if target_code == source_code else target_code
 
 
-def _empty_target(source: Element) -> Element:
-    unit = source.getparent()
-    target = child(unit, "target")
-    if target is None:
-        target = etree.Element(source.tag.removesuffix(name_of(source)) + "target")
-        target.tail = source.tail
-        source.tail = unit.text
-        unit.insert(unit.index(source) + 1, target)
-    target[:], target.text = [], None
-    if name_of(unit) == "segment":
-        unit.attrib.update({"state": "translated", "subState": "tfnmt:needs-review"})
-    else:
-        review = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
-        target.attrib.update(review)
-    return target
+def is_empty(element: Element) -> bool:
+    """Whether it holds neither text nor a code that stands for some."""
+    return not "".join(element.itertext()).strip() and all(
+        name_of(inline) in ("", "mrk", "g", "pc") for inline in element.iterdescendants()
+    )

@@ -1,0 +1,1 @@
+"""Files that `translate` fills in, each format behind the interface in `document`."""
