@@ -24,6 +24,7 @@ from tfnmt.data.manifest import check_replaceable, write_manifest
 from tfnmt.data.prepared import PreparedData
 from tfnmt.data.records import read_shard
 from tfnmt.files.corpus_files import CorpusFiles
+from tfnmt.text.encodings import Encoding
 from tfnmt.text.scripts import is_unsegmented
 
 _SPLIT_SAMPLE_PAIRS = 20_000
@@ -40,7 +41,7 @@ def align_text(
     beam_options: Sequence[str] = (),
     *,
     options: AlignOptions = _DEFAULTS,
-    encoding: str | None = None,
+    encoding: Encoding = None,
 ) -> None:
     """Aligns words. Line n of each output file belongs to line n of the input."""
     pairs = _split(files.pairs(encoding, BeamFiles(), Counter()), options.split)

@@ -26,13 +26,17 @@ from tfnmt.data.options import MAX_DEV_PAIRS, PrepareOptions
 from tfnmt.data.prepared import FORMAT_VERSION, KIND, REPORT_FILE, CorpusMetadata, PreparedData
 from tfnmt.errors import UserError
 from tfnmt.files.corpus_files import CorpusFiles
+from tfnmt.files.direction import in_one_direction
+from tfnmt.files.entries import LEFT_OUT
+from tfnmt.text.encodings import Encoding
 from tfnmt.text.languages import choose_language, matching
 from tfnmt.text.normalize import normalize
 from tfnmt.text.parallel import Pair
 from tfnmt.text.vocabulary import Vocabulary
 
 REASONS = (
-    *("untranslated", "fuzzy", "blank", "too_long", "duplicate"),
+    *LEFT_OUT,
+    *("blank", "too_long", "duplicate"),
     *("dev_overlap", "bad_ratio", "misaligned", "held_out"),
 )
 
@@ -43,11 +47,15 @@ class _Corpus:
     """One corpus on its way through the stages."""
 
     def __init__(
-        self, files: CorpusFiles, options: PrepareOptions, encoding: str | None, space: Workspace
+        self, files: CorpusFiles, options: PrepareOptions, encoding: Encoding, space: Workspace
     ) -> None:
         self.files, self.workspace, self.dropped = files, space, Counter[str]()
         self.blocks = write_blocks(_read(files, options, encoding, self.dropped), space)
         self.read = self.blocks.pair_count + self.dropped.total()
+        # Without those that never were candidates, such as a folder's other languages.
+        self.own_entries = (
+            self.read - self.dropped["other_languages"] - self.dropped["not_in_table"]
+        )
         if not self.read:
             raise UserError(
                 f"{' and '.join(files.paths)} hold{'s' * (len(files.paths) == 1)} no text"
@@ -72,43 +80,51 @@ def prepare(
     out: str | os.PathLike[str],
     options: PrepareOptions,
     *,
-    encoding: str | None = None,
+    encoding: Encoding = None,
     vocabulary: Vocabulary | None = None,
     terms: tuple[str, ...] = (),
     beam_options: Sequence[str] = (),
+    store_declared: bool = True,
 ) -> PreparedData:
     """Cleans `train`, learns a vocabulary unless one is given, and writes shards to `out`.
 
     With no `dev`, some pairs are held out. If `out` was made from the same text and options it is
-    left as it is; other prepared data there is replaced, and anything else refused.
+    left as it is; other prepared data there is replaced, and anything else refused. With
+    `store_declared`, a target language that the files declare counts as if it had been named.
     """
     check_replaceable(out, KIND, FORMAT_VERSION)
-    folder, facts = Path(out), _facts(train, vocabulary)
-    languages = [*(vocabulary.languages if vocabulary else ()), *(f.language for f in facts)]
+    declared = None
+    if not options.monolingual:
+        inherited = vocabulary.languages if vocabulary else ()
+        train, dev, declared = in_one_direction(train, dev, encoding, BeamFiles(), inherited)
+    folder, metadata = Path(out), _metadata(train, vocabulary, declared if store_declared else None)
+    languages = [*(vocabulary.languages if vocabulary else ()), *(f.language for f in metadata)]
     known = list(dict.fromkeys(filter(None, languages)))
-    dev_pairs, dev_blank = _read_dev(dev, options, encoding, known)
+    dev_pairs, dev_dropped = _read_dev(dev, options, encoding, known)
     with open_workspace(folder, beam_options) as workspace:
         corpora = [
             _Corpus(files, options, encoding, workspace.within(f"corpus{number}"))
             for number, files in enumerate(train)
         ]
         settings, given = dataclasses.asdict(options), vocabulary and vocabulary.fingerprint
-        texts = [(c.blocks.digest, c.read, c.files.languages, c.files.weight) for c in corpora]
-        inputs = fingerprint_of(texts, dev_pairs, dev_blank, settings, given, terms)
+        texts = [
+            (c.blocks.digest, c.own_entries, c.files.languages, c.files.weight) for c in corpora
+        ]
+        inputs = fingerprint_of(texts, dev_pairs, dev_dropped.total(), settings, given, terms)
         with contextlib.suppress(UserError):  # absent or damaged, and so made afresh
             if (earlier := PreparedData.open(folder)).inputs_fingerprint == inputs:
                 logger.info("Reusing %s: the text and the options are unchanged.", folder)
                 return earlier
 
-        logger.info("Preparing %s pairs.", f"{sum(corpus.read for corpus in corpora):,}")
-        languages_of_dev = [f.language if len(known) > 1 else None for f in facts]
+        logger.info("Preparing %s pairs.", f"{sum(corpus.own_entries for corpus in corpora):,}")
+        languages_of_dev = [f.language if len(known) > 1 else None for f in metadata]
         buckets, dev_pairs, ratios = _clean(corpora, dev_pairs, languages_of_dev, options)
         vocabulary = make_vocabulary(list(buckets), options, vocabulary, known, workspace)
         if not (terms or vocabulary.terms) and options.dictionary_size:
             ranked = rank_terms(list(buckets), [], options.dictionary_size, workspace)
             terms = tuple(sorted(term.key for term in ranked))
         vocabulary = dataclasses.replace(vocabulary, terms=terms or vocabulary.terms)
-        shards = write_shards(buckets, facts, vocabulary, options, workspace)
+        shards = write_shards(buckets, metadata, vocabulary, options, workspace)
         for shard in shards:
             corpora[shard.corpus].dropped["too_long"] += shard.too_long
             corpora[shard.corpus].require_pairs()
@@ -119,14 +135,15 @@ def prepare(
                 for corpus, ratio in zip(corpora, ratios, strict=True)
             ],
             "dev_pairs": len(dev_pairs),
-            "dev_pairs_blank": dev_blank,
+            "dev_pairs_blank": dev_dropped["blank"] + dev_dropped["untranslated"],
+            "dev_dropped": dict(dev_dropped),
             "vocabulary_size": {"source": vocabulary.source.size, "target": vocabulary.target.size},
             "dictionary_terms": len(vocabulary.terms),
             "options": settings,
         }
         with writing_folder(folder) as staging:
             (staging / REPORT_FILE).write_text(json.dumps(report, indent=2) + "\n")
-            write_prepared(staging, shards, facts, vocabulary, dev_pairs, options, inputs)
+            write_prepared(staging, shards, metadata, vocabulary, dev_pairs, options, inputs)
             check_replaceable(out, KIND, FORMAT_VERSION)  # files may have come in the meantime
     logger.info(
         "Kept %s pairs (dropped: %s), with %s for dev and %s pieces.",
@@ -171,22 +188,24 @@ def _clean(
     return kept, dev, [round(buckets.proportion.typical_ratio, 3) for buckets in shuffled]
 
 
-def _facts(train: Sequence[CorpusFiles], given: Vocabulary | None) -> list[CorpusMetadata]:
-    known, facts = list(given.languages if given else ()), []
+def _metadata(
+    train: Sequence[CorpusFiles], given: Vocabulary | None, declared: str | None
+) -> list[CorpusMetadata]:
+    known, metadata = list(given.languages if given else ()), []
     for files in train:
-        language = files.target_language
+        language = files.target_language or (declared if files.direction else None)
         if language and len(same := matching(language, given.languages if given else ())) == 1:
             (language,) = same
         if language and language not in known:
             known.append(language)
-        facts.append(CorpusMetadata(files.name, files.weight, language))
-    if len(known) > 1 and not all(corpus.language for corpus in facts):
+        metadata.append(CorpusMetadata(files.name, files.weight, language))
+    if len(known) > 1 and not all(corpus.language for corpus in metadata):
         raise UserError(f"a model for {', '.join(known)} needs --languages for every corpus")
-    return facts
+    return metadata
 
 
 def _read(
-    files: CorpusFiles, options: PrepareOptions, encoding: str | None, dropped: Counter[str]
+    files: CorpusFiles, options: PrepareOptions, encoding: Encoding, dropped: Counter[str]
 ) -> Iterator[Pair]:
     """Monolingual text goes through the stages as its own translation."""
     if options.monolingual:
@@ -195,15 +214,16 @@ def _read(
 
 
 def _read_dev(
-    dev: Sequence[CorpusFiles], options: PrepareOptions, encoding: str | None, known: list[str]
-) -> tuple[list[DevPair], int]:
-    """The normalised pairs, and how many were left out for a blank side."""
+    dev: Sequence[CorpusFiles], options: PrepareOptions, encoding: Encoding, known: list[str]
+) -> tuple[list[DevPair], Counter[str]]:
+    """The normalised pairs, and how many were left out for each reason."""
     pairs: list[DevPair] = []
     left_out = Counter[str]()
     for files in dev:
-        if len(known) > 1 and not files.languages:
+        target = files.target_language or (files.direction and files.direction[1])
+        if len(known) > 1 and not target:
             raise UserError(f"a model for {', '.join(known)} needs --languages after each --dev")
-        language = choose_language(files.target_language, known) if len(known) > 1 else None
+        language = choose_language(target, known) if len(known) > 1 else None
         before = len(pairs)
         for source, target in (
             map(normalize, p) for p in _read(files, options, encoding, left_out)
@@ -216,7 +236,7 @@ def _read_dev(
                 raise UserError(f"{files.name}: more than the limit of {MAX_DEV_PAIRS:,} dev pairs")
         if len(pairs) == before:
             raise UserError(f"the dev set {' and '.join(files.paths)} holds no pair of sentences")
-    return pairs, left_out.total()
+    return pairs, left_out
 
 
 def _counts(corpora: list[_Corpus]) -> dict[str, Any]:

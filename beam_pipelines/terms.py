@@ -17,6 +17,7 @@ from tfnmt.data.options import LEAST_PAIRS
 from tfnmt.errors import UserError
 from tfnmt.files.corpus_files import CorpusFiles
 from tfnmt.files.spreadsheet import write_tsv
+from tfnmt.text.encodings import Encoding
 from tfnmt.text.normalize import normalize
 from tfnmt.text.parallel import Pair
 from tfnmt.text.patterns import compiled
@@ -39,7 +40,7 @@ def find_terms(
     count: int,
     *,
     rare: bool = False,
-    encoding: str | None = None,
+    encoding: Encoding = None,
     beam_options: Sequence[str] = (),
 ) -> None:
     """Writes the best `count` terms of the corpus's source side to the TSV file `out`."""
@@ -57,7 +58,7 @@ def find_terms(
 
 
 def _store(
-    corpus: CorpusFiles, is_parallel: bool, encoding: str | None, workspace: Workspace
+    corpus: CorpusFiles, is_parallel: bool, encoding: Encoding, workspace: Workspace
 ) -> list[str]:
     if is_parallel:
         pairs = corpus.pairs(encoding, BeamFiles(), Counter())

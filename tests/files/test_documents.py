@@ -136,8 +136,9 @@ def test_an_external_entity_is_never_loaded(tmp_path):
 
 def test_the_memory_for_a_tmx_does_not_grow_with_it(tmp_path):
     script = (
-        "import sys, re; from tfnmt.files.catalogue import EntryFiles\n"
-        "count = sum(1 for _ in EntryFiles(sys.argv[1:]).pairs())\n"
+        "import sys, re; from collections import Counter\n"
+        "from tfnmt.files.entry_files import EntryFiles\n"
+        "count = sum(1 for _ in EntryFiles(sys.argv[1:]).pairs(Counter()))\n"
         "print(count, re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1])"
     )
     if not Path("/proc/self/status").exists():
@@ -180,7 +181,7 @@ def test_a_folder_of_catalogues_gives_the_language_that_is_asked_for(tmp_path):
         catalogue.append(polib.MOEntry(msgid="file", msgstr=word))
         (tmp_path / code / "LC_MESSAGES").mkdir(parents=True)
         catalogue.save(str(tmp_path / code / "LC_MESSAGES" / "app.mo"))
-    assert read(tmp_path, ("en", "de")) == ([("file", "Datei")], {})
+    assert read(tmp_path, ("en", "de")) == ([("file", "Datei")], {"other_languages": 3})
     assert len(read(tmp_path, ("en", "zh-CN,zh-TW"))[0]) == 2
     with pytest.raises(UserError, match=r"zh is ambiguous.*zh-cn, zh-tw"):
         read(tmp_path, ("en", "zh"))

@@ -7,6 +7,7 @@ import random
 import pytest
 
 from tests.support.corpora import generated_pairs, write_pairs
+from tests.support.reading import saved_text, tmx
 from tfnmt.commands.main import main
 from tfnmt.data.prepared import PreparedData
 from tfnmt.data.records import read_shard
@@ -140,3 +141,19 @@ def test_a_term_s_score_is_its_tf_idf_also_against_general_text(tmp_path, capsys
     assert scores("b.tsv", "--general", general, "--count", 1) == [("virus", near(4.159, 1e-3))]
     assert tfnmt("terms", "--text", domain, "--out", tmp_path / "a.tsv") == 1
     assert "exists" in capsys.readouterr().err
+
+
+def test_memories_go_one_way_and_their_target_language_is_stored(tmp_path, capsys):
+    units = [{"en": source, "de": target} for source, target in PAIRS[:120]]
+    broken, french = {"en": "&#x1E;", "de": "x"}, {"en": "dog", "de": "", "fr": "chien"}
+    train = saved_text(tmp_path / "a.tmx", tmx(*units[:100], broken))
+    dev = saved_text(tmp_path / "b.tmx", tmx(*units[100:], french, source="de"))
+    table = saved_text(tmp_path / "c.csv", "key,left,right\nk,nice,schön\nshort", "latin-1")
+    words = "--train", train, "--train", table, "--columns", "left", "right", "--dev", dev
+    assert tfnmt("prepare", *words, "--encoding", "latin-1", "--out", tmp_path / "data") == 0
+    report, data = json.loads(capsys.readouterr().out), PreparedData.open(tmp_path / "data")
+    assert data.vocabulary.languages == ("de",)
+    assert [pair[:2] for pair in data.dev_pairs()] == PAIRS[100:120]
+    assert ("nice", "schön") in [(r.source_text, r.target_text) for r in records_of(data.folder)]
+    assert (report["pairs_read"], report["dev_dropped"]) == (103, {"untranslated": 1})
+    assert report["dropped"]["broken"] == report["dropped"]["short_row"] == 1

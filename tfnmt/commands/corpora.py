@@ -1,4 +1,4 @@
-"""The kinds of corpus that `train` takes, each behind the same few facts."""
+"""The kinds of corpus that `train` takes, each behind the same few fields."""
 
 import hashlib
 import logging
@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from tfnmt.atomic import scratch_folder
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
+from tfnmt.text.encodings import Encoding, Encodings, encodings_of
 from tfnmt.text.vocabulary import Vocabulary
-from tfnmt.training.run import MANIFEST, Run
+from tfnmt.training.run import MANIFEST, Run, read_manifest
 
 if TYPE_CHECKING:
     from tfnmt.files.catalogue import LocalFiles
@@ -42,7 +43,7 @@ def prepared_corpus(data: PreparedData) -> Corpus:
 def text_corpus(
     train: Sequence["CorpusFiles"],
     dev: Sequence["CorpusFiles"],
-    encoding: str | None,
+    encoding: Encoding,
     vocabulary: Vocabulary | None,
     terms: tuple[str, ...],
     beam_options: Sequence[str],
@@ -61,17 +62,23 @@ def text_corpus(
             vocabulary=vocabulary or inherited,
             terms=terms,
             beam_options=beam_options,
+            store_declared=not _began_without_languages(out.parent),
         )
 
     files = BeamFiles()
-    facts: list[object] = [len(train), encoding, terms, vocabulary and vocabulary.fingerprint]
+    # Runs store a hash of this list, so an option that is not used must add nothing to it.
+    general = encoding.general if isinstance(encoding, Encodings) else encoding
+    identity: list[object] = [len(train), general, terms, vocabulary and vocabulary.fingerprint]
     for corpus in (*train, *dev):
-        digests = [_digest(name, files) for name in corpus.file_names(files)]
-        facts.append((digests, corpus.languages, corpus.weight))
+        paths = corpus.file_names(files)
+        identity.append(([_digest(path, files) for path in paths], corpus.languages, corpus.weight))
+        own_encodings = [encodings_of(path, encoding)[0] for path in paths]
+        if corpus.columns or set(own_encodings) - {None, general}:
+            identity.append((corpus.columns, own_encodings))
     label = "-".join(Path(name).name.removesuffix(".gz") for name in train[0].paths[:2])
     names = [name for corpus in (*train, *dev) for name in corpus.paths[:2]]
     return Corpus(
-        label, ", ".join(names), hashlib.sha256(ascii(facts).encode()).hexdigest(), prepare_files
+        label, ", ".join(names), hashlib.sha256(ascii(identity).encode()).hexdigest(), prepare_files
     )
 
 
@@ -107,6 +114,14 @@ def sample_corpus(beam_options: Sequence[str]) -> Corpus:
             )
 
     return Corpus(SAMPLE, "the built-in sample", SAMPLE, prepare_sample)
+
+
+def _began_without_languages(folder: Path) -> bool:
+    """A run whose data was deleted needs the same data again."""
+    if not (folder / MANIFEST).exists():
+        return False
+    run = Run(folder, read_manifest(folder))
+    return run.has_weights() and not run.vocabulary.languages
 
 
 def _digest(name: str, files: "LocalFiles") -> str:

@@ -6,13 +6,14 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from tfnmt.commands.encoding_option import add_encoding_option
 from tfnmt.errors import UserError
 from tfnmt.text.languages import is_code
 
 if TYPE_CHECKING:
     from tfnmt.files.corpus_files import CorpusFiles
 
-FILES_HELP = "two parallel files, or TMX, XLIFF, PO, MO, TSV, CSV or JSON Lines files or folders"
+FILES_HELP = "two parallel files, or files or folders of TMX, XLIFF, PO, MO, tables or JSON Lines"
 
 
 class _InOrder(argparse.Action):
@@ -40,6 +41,13 @@ def add_corpus_arguments(
         action=_InOrder,
         help="language codes" + " of the corpus before it, or of all if given once" * several,
     )
+    add(
+        "--columns",
+        nargs=2,
+        metavar=("SRC", "TGT"),
+        action=_InOrder,
+        help="headings or numbers" + ", in the tables of the --train or --dev before it" * several,
+    )
     if several:
         add("--dev", help="like --train; may repeat (default: pairs held out of --train)", **files)
         add(
@@ -50,7 +58,7 @@ def add_corpus_arguments(
             help="the share of the --train before it",
         )
         add("--terms", metavar="FILE", help="the dictionary of a domain-knowledge Transformer")
-    add("--encoding", help="of text files without a byte order mark (default: UTF-8)")
+    add_encoding_option(parser)
     parser.set_defaults(beam_options=())
     parser.epilog = "Options after -- go to Apache Beam."
 
@@ -72,6 +80,10 @@ def corpora_of(arguments: argparse.Namespace) -> tuple[list["CorpusFiles"], list
             if role != "train" or not 0 < values < math.inf:
                 raise UserError("--weight is a number above 0, after the --train that it is for")
             found[role][-1] = dataclasses.replace(found[role][-1], weight=values)
+        elif name == "columns":
+            if role is None or found[role][-1].columns:
+                raise UserError("put each --columns after the --train or --dev that it is for")
+            found[role][-1] = dataclasses.replace(found[role][-1], columns=tuple(values))
         elif not everywhere:
             if role is None or found[role][-1].languages:
                 raise UserError("put each --languages after the --train or --dev that it is for")

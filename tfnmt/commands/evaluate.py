@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfnmt.commands.output import opened_output
 from tfnmt.commands.overwriting import check_report_replaceable
-from tfnmt.commands.translator_options import add_translator_options, glossary_of, open_translator
+from tfnmt.commands.translator_options import add_translator_options, open_translator
 from tfnmt.errors import UserError
 from tfnmt.text.lines import read_lines
 from tfnmt.text.normalize import is_blank
@@ -114,10 +114,11 @@ def _system(
     from tfnmt.evaluation.terms import term_use
     from tfnmt.runtime.loading import is_run
 
-    translations = open_translator(arguments, models).translate(sources)
+    translator = open_translator(arguments, models)
+    translations = translator.translate(sources)
     scores = corpus_scores(translations, references, **scoring)
     system = System(" + ".join(map(str, models)), translations, scores)
-    if glossary := glossary_of(arguments):
+    if glossary := translator.glossary_for(arguments.to):
         system.terms = term_use(sources, translations, glossary)
     if arguments.report and is_run(models[0]):
         _look_inside(system, models, sources, arguments.to)

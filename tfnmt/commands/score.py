@@ -4,6 +4,7 @@ import argparse
 import itertools
 from pathlib import Path
 
+from tfnmt.commands.encoding_option import add_encoding_option
 from tfnmt.commands.output import opened_output
 from tfnmt.commands.overwriting import check_scores_replaceable
 from tfnmt.text.lines import read_lines
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--to", metavar="CODE", help="the target's language, if the model knows several")
     add("--alignments", action="store_true", help="add the words' links, from the attention")
     add("--output", default="-", metavar="FILE", help="(default: standard output)")
-    add("--encoding", metavar="NAME", help="of the text to read (default: UTF-8)")
+    add_encoding_option(parser)
     parser.epilog = (
         "A row holds the log-probability, and its mean for each piece, with tabs between."
     )

@@ -17,7 +17,7 @@ from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.training.run import MANIFEST, Run
 
-_WITH_TEXT = ("dev", "encoding", "languages", "weight", "terms", "vocabulary")
+_WITH_TEXT = ("dev", "encoding", "languages", "columns", "weight", "terms", "vocabulary")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

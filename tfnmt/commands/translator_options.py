@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tfnmt.commands.encoding_option import add_encoding_option
 from tfnmt.errors import UserError
 from tfnmt.search.options import Sampling
 
 if TYPE_CHECKING:
+    from tfnmt.files.glossary_file import GlossaryFile
     from tfnmt.runtime.translator import Translator
-    from tfnmt.text.glossary import Glossary
 
 
 def add_translator_options(
@@ -28,15 +29,16 @@ def add_translator_options(
     )
     add("--to", metavar="CODE", help="the language to translate into, if the model knows several")
     add("--beam", type=int, metavar="N", help="1 is greedy (default: the model's own)")
-    add("--glossary", metavar="FILE", help="terms and their translations: CSV, TSV or TBX")
+    add("--glossary", metavar="FILE", help="terms and their translations: CSV, TSV, XLSX or TBX")
     add("--languages", nargs=2, metavar=("SRC", "TGT"), help="to take from the glossary")
+    add("--columns", nargs=2, metavar=("SRC", "TGT"), help="the glossary's, by heading or number")
     add("--sample", action="store_true", help="draw translations at random; needs a run folder")
     add("--temperature", type=float, metavar="T", help="of --sample (default: 1)")
     add("--top-k", type=int, metavar="N", help="sample among the N likeliest pieces only")
     add("--seed", type=int, metavar="N", help="of --sample (default: 0)")
     add("--threads", type=int, metavar="N", help="cores to use (default: all)")
     add("--batch-size", type=int, metavar="N", help="the most sentences to search together")
-    add("--encoding", metavar="NAME", help="of the text to read (default: UTF-8)")
+    add_encoding_option(parser)
 
 
 def open_translator(
@@ -60,20 +62,26 @@ def open_translator(
         models or arguments.model,
         arguments.beam,
         to=arguments.to if with_language else None,
-        glossary=glossary_of(arguments),
+        glossary=_glossary_file(arguments),
         sampling=Sampling(**chance) if arguments.sample else None,
         threads=arguments.threads,
         batch_size=arguments.batch_size,
     )
 
 
-def glossary_of(arguments: argparse.Namespace) -> "Glossary | None":
-    """Read once, so that its warnings come once."""
+def _glossary_file(arguments: argparse.Namespace) -> "GlossaryFile | None":
+    """Opened once, since it may be a pipe, and so that its warnings come once."""
     if arguments.languages and not arguments.glossary:
         raise UserError("--languages picks a glossary's sides; --to picks the model's language")
-    if arguments.glossary and "read_glossary" not in arguments:
-        from tfnmt.files.term_lists import read_glossary
+    if arguments.columns and not arguments.glossary:
+        raise UserError("--columns picks a glossary's sides, so it goes with --glossary")
+    if arguments.glossary and "glossary_file" not in arguments:
+        from tfnmt.files.glossary_file import GlossaryFile
 
-        languages = tuple(arguments.languages) if arguments.languages else None
-        arguments.read_glossary = read_glossary(arguments.glossary, languages, arguments.encoding)
-    return getattr(arguments, "read_glossary", None)
+        arguments.glossary_file = GlossaryFile(
+            arguments.glossary,
+            arguments.languages and tuple(arguments.languages),
+            arguments.encoding,
+            arguments.columns and tuple(arguments.columns),
+        )
+    return getattr(arguments, "glossary_file", None)

@@ -4,19 +4,26 @@ from collections.abc import Iterable, Sequence
 from typing import BinaryIO, NamedTuple
 
 from tfnmt.errors import UserError
-from tfnmt.text.languages import matching
+from tfnmt.text.encodings import Encoding
+from tfnmt.text.languages import base_language, covers, matching
 
 # The names of the sides of a file that does not say what languages they are.
 SOURCE, TARGET = "source", "target"
 
 # The two languages asked for. Each may list several codes, as in "en-US,en-GB".
 Languages = tuple[str, str]
+# The source's and the target's column of a table, by heading or by number from 1.
+Columns = tuple[str, str]
+
+# Why an entry of a file gives no pair.
+LEFT_OUT = ("other_languages", "broken", "short_row", "not_in_table", "untranslated", "fuzzy")
 
 
 class Entry(NamedTuple):
     texts: dict[str, str]  # by `plain_code`, the file's own source first
     place: str  # for messages, such as "row 7"
     is_fuzzy: bool = False
+    left_out: str = ""  # one of `LEFT_OUT`, if the reader itself knows
 
 
 class Opened(NamedTuple):
@@ -24,8 +31,9 @@ class Opened(NamedTuple):
 
     stream: BinaryIO
     name: str
-    encoding: str | None
+    encoding: Encoding
     languages: Languages | None  # helps to recognise a header
+    columns: Columns | None = None
 
 
 class Sides(NamedTuple):
@@ -68,6 +76,32 @@ def choose_sides(found: Iterable[str], wanted: Languages | None, name: str) -> S
     if set(source) & set(target):
         raise UserError(f"--languages names one language twice; {name} holds {', '.join(found)}")
     return Sides(source, target)
+
+
+def with_variants(sides: Sides, found: Sequence[str]) -> Sides:
+    """A memory that was merged from several may call one language both `de` and `de-DE`."""
+    taken = {*sides.source, *sides.target}
+
+    def widened(codes: Sequence[str]) -> list[str]:
+        variants = [c for c in found if c not in taken and any(covers(own, c) for own in codes)]
+        return [*codes, *variants] if len(variants) == 1 else list(codes)
+
+    return Sides(*map(widened, sides))
+
+
+def sides_into(target: str, found: Sequence[str], name: str) -> Languages | None:
+    """The languages to read, for a model that writes `target`. None if the file names none."""
+    named = [code for code in found if code not in (SOURCE, TARGET)]
+    if not named:
+        return None
+    targets = matching(target, named)
+    targets = targets or [code for code in named if base_language(code) == base_language(target)]
+    if not targets and TARGET not in found:
+        raise UserError(f"{name} holds {', '.join(found)}, but the model translates into {target}")
+    sources = [code for code in named if code not in targets]
+    if len(sources) > 1 or len(targets) > 1:
+        raise UserError(f"{name} holds {', '.join(found)}; choose two with --languages")
+    return next(iter(sources), "und"), next(iter(targets), target)  # "undetermined"
 
 
 def _codes_for(language: str, found: list[str], name: str) -> list[str]:

@@ -1,109 +1,110 @@
-"""CSV and TSV files of translations, with or without a header."""
+"""CSV, TSV and Excel tables of translations, with or without a header."""
 
 import itertools
-import re
-from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from tfnmt.errors import UserError
-from tfnmt.files.column_names import ALTERNATIVE, SOURCE_LANGUAGE, TARGET_LANGUAGE, columns_of
+from tfnmt.files.column_names import ALTERNATIVE, SOURCE_LANGUAGE, TARGET_LANGUAGE, sides_among
 from tfnmt.files.entries import SOURCE, TARGET, Entry, Opened
 from tfnmt.files.rows import Row, read_rows
-from tfnmt.text.languages import is_code, plain_code
+from tfnmt.files.table_layout import (
+    Layout,
+    chosen_layout,
+    headed_layout,
+    plain_layout,
+    stray_separator,
+    unclear_columns,
+    usual_width,
+    widest,
+)
+from tfnmt.files.workbook import is_workbook, read_sheets
+from tfnmt.text.languages import is_code, matching, plain_code
 
-_MOST_ROWS_ABOVE_HEADER = 20
 _SAMPLE_ROWS = 200
 
 
-def read_table(file: Opened, *, alternatives: bool = False) -> Iterator[Entry]:
-    """Without a header, the sides are the first two columns of text.
+class _Table(NamedTuple):
+    name: str
+    head: list[Row]
+    rest: Iterator[Row]
+    layout: Layout | None  # None for a workbook's sheet of something else
 
-    With `alternatives`, the cells of such columns join the target, after a |.
-    """
-    columns, width, rows = _body(file, 2)
-    others = columns.pop(ALTERNATIVE, [])
-    languages = {SOURCE: columns.pop(SOURCE_LANGUAGE, []), TARGET: columns.pop(TARGET_LANGUAGE, [])}
-    for number, cells in rows:
-        if "".join(cells[width:]).strip():
-            raise UserError(
-                f"{file.name}, row {number}: it has {len(cells)} cells and the others {width}; "
-                "put a cell that holds the separator in quotes"
-            )
-        cells += [""] * (width - len(cells))
-        texts = {}
-        for order, (name, (place, *repeats)) in enumerate(columns.items()):
-            code = next((cells[at] for at in languages.get(name, [])), "")
-            forms = [place, *repeats, *(others if order else [])] if alternatives else [place]
-            texts[plain_code(code) or name] = "|".join(cells[at].strip() for at in forms)
-        yield Entry(texts, f"row {number}")
+    def parts(self) -> tuple[list[Row], Iterator[Row]]:
+        """The rows above the header, and those below it."""
+        header = self.layout.header if self.layout else None
+        if header is None:
+            return [], itertools.chain(self.head, self.rest)
+        return self.head[:header], itertools.chain(self.head[header + 1 :], self.rest)
+
+
+def read_table(file: Opened, *, alternatives: bool = False) -> Iterator[Entry]:
+    """With `alternatives`, the cells of such columns join the target, after a |."""
+    for table in _tables(file, 2):
+        above, rows = table.parts()
+        for number, _ in above if table.layout else rows:
+            yield Entry({}, f"row {number}", left_out="not_in_table")
+        if table.layout:
+            yield from _entries(table, table.layout, rows, alternatives)
 
 
 def read_first_column(file: Opened) -> Iterator[str]:
     """The source column, or the only one."""
-    columns, _, rows = _body(file, 1)
-    place = next(iter(columns.values()), [0])[0]
-    return (cells[place].strip() for _, cells in rows if place < len(cells))
-
-
-def _body(file: Opened, sides: int) -> tuple[dict[str, list[int]], int, Iterator[Row]]:
-    """The columns, the source's first; the most cells in a row; and the rows below any header."""
-    rows = read_rows(file)
-    head = list(itertools.islice(rows, _SAMPLE_ROWS))
-    for above, (_, cells) in enumerate(head[:_MOST_ROWS_ABOVE_HEADER]):
-        columns = columns_of(cells, file.languages)
-        if SOURCE in columns and TARGET in columns:
-            known = (SOURCE, TARGET, SOURCE_LANGUAGE, TARGET_LANGUAGE, ALTERNATIVE)
-            columns = {name: columns[name] for name in known if name in columns}
-        texts = [name for name in columns if name in (SOURCE, TARGET) or is_code(name)]
-        # Below the top, "English" and "anglais" are a glossary's entry.
-        is_top = all(_filled(row) < max(_filled(cells), 2) for _, row in head[:above])
-        is_header = len(texts) >= 2 or (sides == 1 and texts == [SOURCE])
-        if is_header and (is_top or SOURCE in texts or all(map(is_code, filter(None, cells)))):
-            body = head[above + 1 :]
-            width = max(len(cells), _usual_width(body))
-            return columns, width, itertools.chain(body, rows)
-    texts_at = _text_columns(head)
-    if head and len(texts_at) < sides:
-        raise UserError(
-            f"{file.name} has only one column; separate a text from its translation with a tab, "
-            "a semicolon or a comma" + "".join(f" (row {number})" for number, _ in head[:1])
-        )
-    columns = {name: [place] for name, place in zip((SOURCE, TARGET), texts_at, strict=False)}
-    # A glossary may have a note on some rows only.
-    width = max((len(cells) for _, cells in head), default=0)
-    return columns, width, itertools.chain(_without_stray_separators(head, file.name), rows)
-
-
-def _text_columns(head: list[Row]) -> list[int]:
-    """Those that are neither empty, nor numbers, nor one language code throughout."""
-    places = []
-    for place in range(_usual_width(head)):
-        cells = [row[place].strip() for _, row in head if len(row) > max(place, 1)] or [
-            row[place] for _, row in head
-        ]
-        with_letters = [cell for cell in cells if re.search(r"[^\W\d_]", cell)]
-        is_label = len(cells) > 2 and len(set(cells)) == 1 and is_code(cells[0])
-        if 2 * len(with_letters) >= sum(map(bool, cells)) > 0 and not is_label:
-            places.append(place)
-    return places
-
-
-def _without_stray_separators(head: list[Row], name: str) -> list[Row]:
-    """A longer row of whole sentences has an unquoted separator, and not a note."""
-    usual = _usual_width(head)
-    for number, cells in head:
-        if _filled(cells) > usual > 1 and cells[-1].endswith((".", "!", "?")):
-            raise UserError(
-                f"{name}, row {number}: it has {len(cells)} cells and the others {usual}; "
-                "put a cell that holds the separator in quotes, or name the columns in a header"
+    for table in _tables(file, 1):
+        if table.layout:
+            columns = table.layout.columns
+            names = sides_among(columns)
+            name = next(
+                iter(matching(file.languages[0], names) if file.languages else ()), names[0]
             )
-    return head
+            index = columns[name][0]
+            yield from (cells[index].strip() for _, cells in table.parts()[1] if index < len(cells))
 
 
-def _usual_width(rows: list[Row]) -> int:
-    widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
-    return min(widths, key=lambda width: (-widths[width], width), default=min(len(rows), 1))
+def _tables(file: Opened, sides: int) -> list[_Table]:
+    """If some sheets of a workbook have a header, the others are notes."""
+    sheets = read_sheets(file) if is_workbook(file) else {"": read_rows(file)}
+    tables = []
+    for title, rows in sheets.items():
+        if head := list(itertools.islice(rows, _SAMPLE_ROWS)):
+            name = f"{file.name}, sheet {title!r}," if len(sheets) > 1 else file.name
+            if file.columns:
+                layout = chosen_layout(head, file.columns, file.languages)
+            else:
+                layout = headed_layout(head, file.languages, sides)
+            tables.append(_Table(name, head, rows, layout))
+    if not tables or any(table.layout for table in tables):
+        return tables
+    if file.columns:
+        cause = f"has no columns {file.columns[0]!r} and {file.columns[1]!r}"
+        raise unclear_columns(tables[0].name, tables[0].head, cause)
+    return [table._replace(layout=plain_layout(table.head, table.name, sides)) for table in tables]
 
 
-def _filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+def _entries(
+    table: _Table, layout: Layout, rows: Iterator[Row], alternatives: bool
+) -> Iterator[Entry]:
+    sides = {name: layout.columns[name] for name in sides_among(layout.columns)}
+    for order, (name, indices) in enumerate(sides.items()):
+        if len(indices) > 1 and not (alternatives and (order or name != SOURCE)):
+            raise unclear_columns(table.name, table.head, f"has several columns for {name}")
+    others = layout.columns.get(ALTERNATIVE, []) if alternatives else []
+    labels = {SOURCE: SOURCE_LANGUAGE, TARGET: TARGET_LANGUAGE}
+    width = widest(table.head)
+    if layout.header is not None:
+        body = table.head[layout.header + 1 :]
+        width = max(len(table.head[layout.header][1]), usual_width(body))
+    needed = sorted(indices[0] for indices in sides.values())[1] + 1
+    for number, cells in rows:
+        if "".join(cells[width:]).strip():
+            raise stray_separator(table.name, number, len(cells), width)
+        if len(cells) < needed:
+            yield Entry({}, f"row {number}", left_out="short_row")
+            continue
+        cells = cells + [""] * (width - len(cells))
+        texts = {}
+        for order, (name, indices) in enumerate(sides.items()):
+            code = next((cells[at] for at in layout.columns.get(labels.get(name, ""), [])), "")
+            code = plain_code(code) if is_code(code) else name
+            forms = (cells[at].strip() for at in indices + (others if order else []))
+            texts[name if code in texts else code] = "|".join(filter(None, forms))
+        yield Entry(texts, f"row {number}")

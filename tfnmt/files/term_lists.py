@@ -1,15 +1,17 @@
 """Reads bilingual glossaries, and monolingual dictionaries of terms."""
 
-import functools
 import logging
 import os
 import re
+from collections import Counter
 
 from tfnmt.errors import UserError
-from tfnmt.files.catalogue import READERS, EntryFiles, suffix_of
-from tfnmt.files.entries import Languages
+from tfnmt.files.catalogue import reader_of
+from tfnmt.files.entries import Columns, Languages
+from tfnmt.files.entry_files import EntryFiles
 from tfnmt.files.spreadsheet import unguarded
 from tfnmt.files.tables import read_first_column, read_table
+from tfnmt.text.encodings import Encoding
 from tfnmt.text.glossary import Glossary
 from tfnmt.text.term_matcher import MAX_TERM_CHARACTERS
 from tfnmt.text.units import term_key
@@ -21,18 +23,24 @@ logger = logging.getLogger(__name__)
 
 
 def read_glossary(
-    path: str | os.PathLike[str], languages: Languages | None = None, encoding: str | None = None
+    path: str | os.PathLike[str],
+    languages: Languages | None = None,
+    encoding: Encoding = None,
+    columns: Columns | None = None,
 ) -> Glossary:
+    files = EntryFiles([os.fspath(path)], languages, encoding, columns=columns, alternatives=True)
+    return glossary_in(files, languages)
+
+
+def glossary_in(files: EntryFiles, languages: Languages | None) -> Glossary:
     """Entries that give one term different translations get a warning, and any of them will do."""
-    path, glossary = os.fspath(path), Glossary()
-    table_reader = functools.partial(read_table, alternatives=True)
+    path, glossary = files.paths[0], Glossary()
     first_seen: dict[str, tuple[str, list[str]]] = {}
     conflicts: dict[str, list[str]] = {}
-    pairs = EntryFiles([path], languages, encoding, table_reader=table_reader).pairs()
-    for count, (sources, targets, entry) in enumerate(pairs, 1):
+    for count, (sources, targets, entry) in enumerate(files.pairs(Counter(), languages), 1):
         _check_count(count, path)
         forms = _forms(targets, sources)
-        for source in _forms(sources, sources) if forms and not entry.is_fuzzy else ():
+        for source in _forms(sources, sources) if forms else ():
             try:
                 key = glossary.add(source, forms)
             except UserError as error:
@@ -57,15 +65,17 @@ def read_glossary(
 
 
 def read_dictionary(
-    path: str | os.PathLike[str], languages: Languages | None = None, encoding: str | None = None
+    path: str | os.PathLike[str], languages: Languages | None = None, encoding: Encoding = None
 ) -> tuple[str, ...]:
     """The sorted keys of a list of terms, or of a glossary's source side."""
     path = os.fspath(path)
     files = EntryFiles([path], languages, encoding)
     keys = set[str]()
     with files.opened(path) as file:
-        is_table = READERS.get(suffix_of(path), read_table) is read_table
-        cells = read_first_column(file) if is_table else (pair[0] for pair in files.pairs())
+        if reader_of(file) is read_table:
+            cells = read_first_column(file)
+        else:
+            cells = (pair[0] for pair in files.pairs(Counter(), keep_untranslated=True))
         for count, cell in enumerate(cells, 1):
             _check_count(count, path)
             if len(cell) > MAX_TERM_CHARACTERS:

@@ -1,5 +1,6 @@
 """LiteRT interpreters for one model: one for each busy thread, and some for recent shapes."""
 
+import os
 import threading
 
 import numpy as np
@@ -11,6 +12,13 @@ from tfnmt.quiet import native_messages_hidden
 _MODEL_BYTES_IN_SPARES = 22_000_000
 _MOST_SPARES = 8
 
+# Held across a fork, or the child could inherit it from a thread that the child does not have.
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
 
 class InterpreterPool:
     """A change of input shape makes LiteRT plan its whole graph anew.
@@ -21,7 +29,6 @@ class InterpreterPool:
     def __init__(self, content: bytes) -> None:
         self._content = content
         self._spares = min(_MODEL_BYTES_IN_SPARES // len(content), _MOST_SPARES)
-        self._lock = threading.Lock()
         first = _Prepared(content)
         # LiteRT announces its CPU kernels when a process first prepares a model.
         with native_messages_hidden():
@@ -38,12 +45,12 @@ class InterpreterPool:
             prepared.runners[signature] = prepared.interpreter.get_signature_runner(signature)
         outputs = prepared.runners[signature](**inputs)
         prepared.shape, prepared.keeps_shape = shape, keep_shape
-        with self._lock:
+        with _lock:
             self._idle.append(prepared)
         return outputs
 
     def _take(self, shape: tuple, keep_shape: bool) -> "_Prepared | None":
-        with self._lock:
+        with _lock:
             for place, prepared in enumerate(self._idle):
                 if prepared.shape in (shape, None):
                     return self._idle.pop(place)

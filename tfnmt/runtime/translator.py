@@ -4,8 +4,11 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from tfnmt.errors import UserError
+from tfnmt.runtime.forks import claim_tensorflow
+from tfnmt.runtime.graph_engine import GraphEngine
 from tfnmt.runtime.loading import open_engine
 from tfnmt.runtime.translation import Engine, Request, Translation
 from tfnmt.runtime.windows import arrived_windows, full_windows
@@ -14,9 +17,14 @@ from tfnmt.text.glossary import Glossary
 from tfnmt.text.languages import choose_language
 from tfnmt.text.lines import MAX_LINE_CHARACTERS
 
+if TYPE_CHECKING:
+    from tfnmt.files.glossary_file import GlossaryFile
+
 Place = str | os.PathLike[str]
 # A file of terms, or each term's translation or list of them.
-GlossarySource = Place | Mapping[str, str | Iterable[str]] | Glossary
+GlossarySource: TypeAlias = (
+    "Place | Mapping[str, str | Iterable[str]] | Glossary | GlossaryFile | None"
+)
 
 MAX_THREADS = 1024
 
@@ -33,7 +41,7 @@ class Translator:
         beam: int | None = None,
         *,
         to: str | None = None,
-        glossary: GlossarySource | None = None,
+        glossary: GlossarySource = None,
         sampling: Sampling | None = None,
         threads: int | None = None,
         batch_size: int | None = None,
@@ -52,6 +60,13 @@ class Translator:
         paths = [path] if isinstance(path, str | os.PathLike) else path
         if isinstance(paths, Sequence) and not paths:
             raise UserError("an ensemble needs at least one run")
+        self._needs_tensorflow = (
+            any(map(os.path.isdir, paths))
+            if isinstance(paths, Sequence)
+            else isinstance(paths, GraphEngine)
+        )
+        if self._needs_tensorflow:
+            claim_tensorflow()
         self._engine = (
             open_engine([*map(Path, paths)], sampling) if isinstance(paths, Sequence) else paths
         )
@@ -60,10 +75,16 @@ class Translator:
         self._beam = beam
         self._batch_size = batch_size or self._engine.default_batch_size
         self._threads = threads or _usable_cores()
-        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="tfnmt-translate")
+        self._pools: dict[int, ThreadPoolExecutor] = {}  # by process: a fork copies no threads
+        if to or len(self.languages) <= 1:
+            self.glossary_for(to)  # so that a faulty file is refused now
+
+    def glossary_for(self, to: str | None = None) -> Glossary | None:
+        """The translator's own glossary, as it is read for that language."""
+        return _terms(self._glossary, choose_language(to or self._to, self.languages))
 
     def translate(
-        self, lines: Iterable[str], *, to: str | None = None, glossary: GlossarySource | None = None
+        self, lines: Iterable[str], *, to: str | None = None, glossary: GlossarySource = None
     ) -> list[str]:
         """The best translation of each line. A blank line stays blank."""
         return list(self.stream(lines, live=False, to=to, glossary=glossary))
@@ -74,7 +95,7 @@ class Translator:
         count: int,
         *,
         to: str | None = None,
-        glossary: GlossarySource | None = None,
+        glossary: GlossarySource = None,
     ) -> list[list[Translation]]:
         """For each line, from 1 to `count` scored translations, best first."""
         return list(self.stream_n_best(lines, count, live=False, to=to, glossary=glossary))
@@ -85,7 +106,7 @@ class Translator:
         *,
         live: bool = True,
         to: str | None = None,
-        glossary: GlossarySource | None = None,
+        glossary: GlossarySource = None,
     ) -> Iterator[str]:
         """Like `translate`, in bounded memory however many lines come.
 
@@ -102,7 +123,7 @@ class Translator:
         *,
         live: bool = True,
         to: str | None = None,
-        glossary: GlossarySource | None = None,
+        glossary: GlossarySource = None,
     ) -> Iterator[list[Translation]]:
         """Like `n_best`, read as `stream` reads."""
         if isinstance(lines, str | bytes):
@@ -110,16 +131,21 @@ class Translator:
         _check_range("the n-best count", count, MAX_BEAM)
         if self._beam is not None and count > self._beam:
             raise UserError(f"a beam of {self._beam} cannot give the {count} best translations")
-        terms = self._glossary if glossary is None else _opened(glossary)
+        if self._needs_tensorflow:
+            claim_tensorflow()
+        language = choose_language(to or self._to, self.languages)
+        opened = self._glossary if glossary is None else _opened(glossary)
+        terms = _terms(opened, language)
         if terms and not self._engine.takes_glossary:
             raise UserError(
                 "this model takes no glossary: it is bidirectional, or its target vocabulary is of "
                 "whole words and cannot spell a new one"
             )
         beam = self._beam or max(self._engine.default_beam, count)
-        language = choose_language(to or self._to, self.languages)
         request = Request(beam, count, self._batch_size, language, terms)
         windows = (arrived_windows if live else full_windows)(_checked(lines))
+        if opened is not None and not isinstance(opened, Glossary):
+            windows = opened.watching_direction(windows, language)
         return (
             translations
             for window in windows
@@ -129,15 +155,22 @@ class Translator:
     def _parallel_map(self, function: Callable, batches: list) -> Iterable:
         if len(batches) == 1 or self._threads == 1:
             return map(function, batches)
-        return self._pool.map(function, batches)
+        if (pool := self._pools.get(os.getpid())) is None:
+            pool = ThreadPoolExecutor(self._threads, thread_name_prefix="tfnmt-translate")
+            self._pools = {os.getpid(): pool}
+        return pool.map(function, batches)
 
 
-def _opened(glossary: GlossarySource | None) -> Glossary | None:
+def _opened(glossary: GlossarySource) -> "Glossary | GlossaryFile | None":
     if isinstance(glossary, str | os.PathLike):
-        from tfnmt.files.term_lists import read_glossary
+        from tfnmt.files.glossary_file import GlossaryFile
 
-        return read_glossary(glossary)
+        return GlossaryFile(glossary)
     return Glossary(glossary) if isinstance(glossary, Mapping) else glossary
+
+
+def _terms(opened: "Glossary | GlossaryFile | None", language: str | None) -> Glossary | None:
+    return opened if opened is None or isinstance(opened, Glossary) else opened.into(language)
 
 
 def _checked(lines: Iterable[str]) -> Iterator[str]:

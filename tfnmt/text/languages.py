@@ -1,5 +1,6 @@
 """Language codes as files and people write them."""
 
+import functools
 import re
 from collections.abc import Collection
 
@@ -17,15 +18,32 @@ def is_code(text: str) -> bool:
     return _CODE.fullmatch(plain_code(text)) is not None
 
 
+@functools.lru_cache(maxsize=1024)
+def standard_code(code: str) -> str:
+    """`plain_code`, in two letters where the language has such a code: `deu` and `ger` are `de`."""
+    code = plain_code(code)
+    if not re.match(r"[a-z]{3}\b", code):
+        return code
+    import langcodes
+
+    short = langcodes.Language.get(code[:3]).language or ""
+    return short + code[3:] if len(short) == 2 else code
+
+
+def base_language(code: str) -> str:
+    """Without region or script."""
+    return re.split("[-@,]", standard_code(code))[0]
+
+
 def covers(wanted: str, code: str) -> bool:
     """Whether asking for `wanted` takes in `code`: `de` covers `de-DE`, but `de-AT` does not."""
-    return f"{plain_code(code)}-".startswith(f"{plain_code(wanted)}-")
+    return f"{standard_code(code)}-".startswith(f"{standard_code(wanted)}-")
 
 
 def matching(wanted: str, codes: Collection[str]) -> list[str]:
     """The code itself; else those that it covers; else those that cover it."""
     return (
-        [code for code in codes if plain_code(code) == plain_code(wanted)]
+        [code for code in codes if standard_code(code) == standard_code(wanted)]
         or [code for code in codes if covers(wanted, code)]
         or [code for code in codes if covers(code, wanted)]
     )

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import os
+import shlex
 import sys
 import zlib
 from collections.abc import Iterator
@@ -12,19 +13,21 @@ from typing import BinaryIO, cast
 import webencodings
 
 from tfnmt.errors import UserError
+from tfnmt.text.encodings import STANDARD_INPUT, Encoding, encodings_of, look_up
 
 MAX_LINE_CHARACTERS = 1_000_000
 _CHUNK_BYTES = 1 << 16
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[str]:
+def read_lines(path: str | os.PathLike[str], encoding: Encoding = None) -> Iterator[str]:
     """Yields each line of a file, or of standard input for "-", as soon as it has arrived.
 
     The file may be gzipped. A byte order mark overrules `encoding`, which defaults to UTF-8.
     """
     if path == "-":
-        yield from stream_lines(sys.stdin.buffer, "standard input", encoding)
+        yield from stream_lines(sys.stdin.buffer, STANDARD_INPUT, encoding)
         return
     try:
         stream = open(path, "rb")  # noqa: SIM115
@@ -35,29 +38,18 @@ def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> Ite
 
 
 def stream_lines(
-    stream: BinaryIO, name: str, encoding: str | None = None, *, any_line_end: bool = False
+    stream: BinaryIO, name: str, encoding: Encoding = None, *, any_line_end: bool = False
 ) -> Iterator[str]:
     """`read_lines` for an open stream, which messages call `name`.
 
     With `any_line_end`, a lone CR ends a line too: right for a file that has no partner.
     """
     line_ends = io.IncrementalNewlineDecoder(None, translate=any_line_end)
-    decoder = webencodings.IncrementalDecoder(_look_up(encoding or "utf-8"), errors="strict")
+    decoder = _Decoder(name, encoding)
     count = 0
     unfinished = ""
     for chunk in _chunks(stream, name):
-        # The decoder waits for three bytes, in case they are a mark; a typed "a\n" must not wait.
-        final = not chunk or (decoder.encoding is None and chunk.endswith(b"\n"))
-        try:
-            text = decoder.decode(chunk, final)
-        except UnicodeDecodeError as error:
-            codec = decoder.encoding.codec_info.name
-            before = error.object[: error.start].decode(codec, "replace")
-            number = count + before.count("\n") + 1
-            raise UserError(
-                f"{name}, line {number}: not valid {codec.upper()} text; name the file's "
-                "encoding with --encoding (such as --encoding latin-1), or save it as UTF-8"
-            ) from None
+        text = decoder.decode(chunk, count)
         text = line_ends.decode(text, not chunk)
         *lines, unfinished = (unfinished + text).split("\n")
         for line in lines:
@@ -74,14 +66,59 @@ def stream_lines(
         yield _checked(unfinished, name, count + 1)
 
 
-def _look_up(encoding: str) -> webencodings.Encoding:
-    try:
-        "\n".encode(encoding)  # also refuses codecs that are not for text, such as "hex"
-    except (LookupError, ValueError):
-        raise UserError(f"unknown encoding {encoding!r}; try latin-1, gb18030 or utf-16") from None
-    codec = codecs.lookup(encoding)
-    # The web's table reads Latin-1 as Windows-1252, which is what such files really hold.
-    return webencodings.lookup(codec.name) or webencodings.Encoding(codec.name, codec)
+class _Decoder:
+    """One --encoding serves all of a command's files, so it must leave the UTF-8 ones alone."""
+
+    def __init__(self, name: str, encoding: Encoding) -> None:
+        own, self._unless_utf8 = encodings_of(name, encoding)
+        self._name, self._is_ascii, self._start = name, True, b""
+        self._decoder = webencodings.IncrementalDecoder(look_up(own or "utf-8"), errors="strict")
+
+    def decode(self, chunk: bytes, lines_before: int) -> str:
+        self._start = (self._start + chunk[:3])[:3]
+        is_marked = self._start.startswith(_BYTE_ORDER_MARKS)
+        other = self._unless_utf8 if self._is_ascii and not is_marked else None
+        # UTF-16 and ISO 2022 can pass for ASCII.
+        if other and chunk.isascii() and (b"\0" in chunk or b"\x1b$" in chunk):
+            return self._switch(other, chunk, lines_before)
+        # The decoder waits for three bytes, in case they are a mark; a typed "a\n" must not wait.
+        final = not chunk or (self._decoder.encoding is None and chunk.endswith(b"\n"))
+        try:
+            text = self._decoder.decode(chunk, final)
+        except UnicodeDecodeError as error:
+            codec = self._decoder.encoding.codec_info.name
+            is_utf8 = codec == "utf-8" and (not self._is_ascii or _is_mostly_utf8(error.object))
+            if other and not is_utf8:
+                return self._switch(other, error.object, lines_before, final=not chunk)
+            before = error.object[: error.start].decode(codec, "replace")
+            number = lines_before + before.count("\n") + 1
+            advice = (
+                ", unlike the rest of the file; mend that line"
+                if is_utf8 or is_marked
+                else f"; name the file's encoding, as in {_option('latin-1', self._name)}, "
+                "or save it as UTF-8"
+            )
+            raise UserError(
+                f"{self._name}, line {number}: not valid {codec.upper()} text{advice}"
+            ) from None
+        self._is_ascii &= text.isascii()
+        return text
+
+    def _switch(self, encoding: str, data: bytes, lines_before: int, final: bool = False) -> str:
+        self._decoder = webencodings.IncrementalDecoder(look_up(encoding), errors="strict")
+        self._unless_utf8 = None
+        text = self.decode(data, lines_before)
+        return text + self.decode(b"", lines_before) if final else text
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Reading such a file in another encoding would damage more lines than it mends."""
+    lines = [line.decode(errors="replace") for line in data.split(b"\n") if not line.isascii()]
+    return 2 * sum("\ufffd" in line for line in lines) < len(lines)
+
+
+def _option(encoding: str, name: str) -> str:
+    return "--encoding " + shlex.quote(f"{encoding}:{'-' if name == STANDARD_INPUT else name}")
 
 
 def _chunks(stream: BinaryIO, name: str) -> Iterator[bytes]:
@@ -92,8 +129,8 @@ def _chunks(stream: BinaryIO, name: str) -> Iterator[bytes]:
         else io.BufferedReader(cast(io.RawIOBase, stream))
     )
     try:
-        head = buffered.peek(len(_GZIP_MAGIC))
-        source = gzip.GzipFile(fileobj=buffered) if head.startswith(_GZIP_MAGIC) else buffered
+        head = buffered.peek(len(GZIP_MAGIC))
+        source = gzip.GzipFile(fileobj=buffered) if head.startswith(GZIP_MAGIC) else buffered
         # A terminal reports its end once only, so an empty `head` is not followed by a read.
         while head and (chunk := source.read1(_CHUNK_BYTES)):
             yield chunk
@@ -114,7 +151,7 @@ def _checked(line: str, name: str, number: int) -> str:
     if number == 1 and line.count("\0") > max(1, len(line) // 4):
         raise UserError(
             f"{name} is full of NUL bytes, so it is not UTF-8 text; "
-            "if it is UTF-16, pass --encoding utf-16le or --encoding utf-16be"
+            f"if it is UTF-16, pass {_option('utf-16le', name)}, or the same with utf-16be"
         )
     # Files joined with `cat` keep their byte order marks, at the start of a line.
     return line.rstrip("\r").lstrip("\ufeff")
