@@ -37,7 +37,7 @@ def read_json_lines(file: Opened) -> Iterator[Entry]:
             refusal = refusal or _refusal(file.name, number, value)
         if not isinstance(value, dict | list):
             raise _refusal(file.name, number, value)
-        if not keys:
+        if not keys or isinstance(value, list):
             yield Entry({}, f"line {number}", left_out="short_row")
             continue
         # A lone surrogate is valid JSON, and has no UTF-8.

@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass, field
 
 from tfnmt.errors import UserError
+from tfnmt.text.encodings import Encoding, encodings_of
 from tfnmt.text.lines import stream_lines
 
 _STRING = r'"((?:[^"\\]|\\.)*+)"'
@@ -76,9 +77,9 @@ class Message:
         return lines
 
 
-def parse_po(content: bytes, name: str, encoding: str | None) -> tuple[list[Message], list[str]]:
+def parse_po(content: bytes, name: str, encoding: Encoding) -> tuple[list[Message], list[str]]:
     """The messages, and the lines after the last. `encoding` serves a file that declares none."""
-    declared = _declared_charset(content)
+    declared, (own, general) = _declared_charset(content), encodings_of(name, encoding)
     charset = declared or encoding or "utf-8"
     try:
         lines = list(stream_lines(io.BytesIO(content), name, charset, any_line_end=True))
@@ -93,7 +94,7 @@ def parse_po(content: bytes, name: str, encoding: str | None) -> tuple[list[Mess
         if not message.is_obsolete and not ("msgid" in message.texts and message.translations):
             raise _invalid(name, message.line_number, "an entry needs a msgid and a msgstr")
         try:
-            _decode_bytes(message, charset)
+            _decode_bytes(message, declared or own or general or "utf-8")
         except UnicodeDecodeError:
             raise _invalid(name, message.line_number, f"escaped bytes are not {charset}") from None
     return messages, rest

@@ -19,7 +19,7 @@ _DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w-]+)""")
 _CLOSED = re.compile(r"</(tmx|martif|tbx)\s*>")
 _UNDECODED = "\0"  # XML has no NUL, so a unit with such bytes is broken.
 
-codecs.register_error("tfnmt.nul", lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error("tfnmt.nul", lambda error: (_UNDECODED, error.end))
 
 
 def stream_units(

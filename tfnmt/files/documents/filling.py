@@ -25,12 +25,13 @@ from tfnmt.files.documents.xliff import XliffDocument
 from tfnmt.files.entries import Opened
 from tfnmt.files.gettext import installed_language, whole_catalogue
 from tfnmt.files.plural_forms import plural_forms_of
+from tfnmt.text.encodings import Encoding
 from tfnmt.text.languages import choose_language, is_code, matching, plain_code
 
 if TYPE_CHECKING:
     from tfnmt.runtime.translator import Translator
 
-DOCUMENTS: dict[str, Callable[[bytes, str, str | None], Document]] = {
+DOCUMENTS: dict[str, Callable[[bytes, str, Encoding], Document]] = {
     PO: PoDocument,
     XLIFF: XliffDocument,
 }
@@ -52,7 +53,7 @@ class Filled(NamedTuple):
 def read_document(
     stream: BinaryIO,
     name: str,
-    encoding: str | None = None,
+    encoding: Encoding = None,
     output: str | os.PathLike[str] | None = None,
 ) -> OpenDocument:
     """With the translations of `output`, the file that it is to be saved as, if that exists."""

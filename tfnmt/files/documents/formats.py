@@ -10,6 +10,7 @@ from pathlib import PurePath
 import webencodings
 
 from tfnmt.errors import UserError
+from tfnmt.text.encodings import Encoding, encodings_of
 
 HEAD_BYTES = 1 << 16
 GZIP_MAGIC = b"\x1f\x8b"
@@ -84,7 +85,7 @@ def format_by_name(name: str) -> str | None:
     return _BY_ENDING.get(PurePath(name.lower().removesuffix(".gz")).suffix)
 
 
-def format_of(name: str, head: bytes, encoding: str | None = None) -> str | None:
+def format_of(name: str, head: bytes, encoding: Encoding = None) -> str | None:
     """None for plain text. `head` is the file's start, which may be gzipped."""
     by_name = format_by_name(name)
     if by_name and by_name != "XML":
@@ -95,7 +96,8 @@ def format_of(name: str, head: bytes, encoding: str | None = None) -> str | None
     for found, signature in _SIGNATURES.items():
         if re.match(signature, head, re.DOTALL):
             return found
-    text = _decoded(head, encoding).lstrip()
+    own, general = encodings_of(name, encoding)
+    text = _decoded(head, own or (general if b"\0" in head else None)).lstrip()
     # UTF-16 without its mark has NULs too, but not three in a row, and is mostly valid UTF-8.
     if "\0\0\0" in text or ("\0" in text and text.count("\ufffd") > len(text) / 3):
         return BINARY

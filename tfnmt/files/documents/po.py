@@ -16,13 +16,14 @@ from tfnmt.files.gettext import (
 )
 from tfnmt.files.plural_forms import DEFAULT_FORMS, PluralForms, parse_plural_forms, plural_forms_of
 from tfnmt.files.po_syntax import Message, header_fields, parse_po
+from tfnmt.text.encodings import Encoding
 from tfnmt.text.languages import matching
 
 _TRANSLATORS_COMMENT = re.compile(r"\s*#(?![.:,|~])")
 
 
 class PoDocument:
-    def __init__(self, content: bytes, name: str, encoding: str | None) -> None:
+    def __init__(self, content: bytes, name: str, encoding: Encoding) -> None:
         self.name = name
         messages, self._last_lines = parse_po(content, name, encoding)
         self._messages = messages

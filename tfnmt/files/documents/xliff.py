@@ -22,6 +22,7 @@ from tfnmt.files.xliff import (
     target_language,
 )
 from tfnmt.files.xml_reading import SAFE_PARSING, Element, child, inherited, name_of, xml_errors
+from tfnmt.text.encodings import Encoding
 
 _MAX_DEPTH = 256
 _DECLARATION = re.compile(rb"(\xef\xbb\xbf)?(<\?xml\s[^>]*>\s*)?")
@@ -31,7 +32,7 @@ _INDENTATION = re.compile(r"(?<=[^\s.!?:])[ \t]*\n[ \t]*(?=\S)")
 
 
 class XliffDocument:
-    def __init__(self, content: bytes, name: str, encoding: str | None = None) -> None:
+    def __init__(self, content: bytes, name: str, encoding: Encoding = None) -> None:
         """XML declares its own encoding."""
         self._content, self.name = content, name
         with xml_errors(name):
