@@ -46,6 +46,7 @@ def test_other_underscores_and_ampersands_are_text(text):
 
 def test_a_marker_inside_a_small_word_counts_if_the_catalogue_has_that_word():
     assert translated("New la_yer", others=["Delete layer"])[0] == "NEW LA_YER"
+    assert translated("Set user_name", others=["Set username"])[1][0] == "Set user_name"
 
 
 @pytest.mark.parametrize(
@@ -78,6 +79,8 @@ def test_a_translation_closes_as_its_source_does(text, translation, expected):
             ["-q   print no output", "-v   say more"],
         ),
         ("It rains.\nwe stay\n\nbye", ["It rains.", "we stay", "bye"]),
+        ("  --all=WHAT\n      show all", ["--all=WHAT", "show all"]),
+        ("  -n   keep it\n  then go on", ["-n   keep it", "then go on"]),
         ("red\ngreen\nblue", ["red", "green", "blue"]),
         ("file name: a\nfile size: b", ["file name: a", "file size: b"]),
         ("Open file\nClose window", ["Open file", "Close window"]),

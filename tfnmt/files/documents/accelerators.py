@@ -40,6 +40,9 @@ def find_accelerator(text: str, markers: str, vocabulary: Collection[str]) -> Ac
     """`vocabulary` has the catalogue's words in lower case, to tell `la_yer` from `file_name`."""
     if len(text) > _MAX_LABEL_CHARACTERS or not any(marker in text for marker in markers):
         return None
+    if "  " in text.strip():  # a row of a command's help
+        return None
+    vocabulary = vocabulary if text[0].isupper() else ()
     words = _words_only(text).replace("&&", "  ")
     for marker in markers:
         found = compiled(rf"([\p{{L}}\d]*){marker}([\p{{L}}\d]+)").search(words)
@@ -58,7 +61,8 @@ def _is_label(before: str, marker: str, after: str, vocabulary: Collection[str])
         return not (before and word.isupper()) or word == "OK"  # AT&T, R&D
     if word.isupper():
         return word == "OK" or (not before and len(word) <= 4)  # _URL, but not _DYNAMIC or LC_ALL
-    return not before or word.istitle() or (word.islower() and word in vocabulary)
+    is_cut_word = word in vocabulary and min(len(before), len(after)) < 3  # not user_name
+    return not before or word.istitle() or is_cut_word
 
 
 def _words_only(text: str) -> str:

@@ -8,8 +8,9 @@ from tfnmt.text.patterns import UNSPACED, compiled
 _TERMINAL_COLUMNS = 79
 _FULL_LINE = 50  # A line this long was probably ended for its length.
 _UNFINISHED = r"(?r)(?:[\p{L}\p{N},'\")}>]|\b(?:e\.g|i\.e)\.)$"
+_COLUMN_GAP = r"[^\s.?!](?: {2}|\t)"
 # A list's item, a label with its value, or a row with columns.
-_OWN_LINE = r"^(?:\w[.)] |[\w -]{1,20}:(?: |$))|[^\s.?!](?: {2}|\t)"
+_OWN_LINE = rf"^(?:\w[.)] |[\w -]{{1,20}}:(?: |$))|{_COLUMN_GAP}"
 _ICU = r"\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,"
 _LINE_END = r"<[A-Za-z][^<>=]*=[^<>]*>(*SKIP)(*FAIL)|\n"
 # A line may end after a space, or between two characters of a script that has no spaces.
@@ -62,6 +63,10 @@ def _continues(lines: list[str], line: str) -> bool:
     is_full = len(lines[-1]) >= _FULL_LINE
     indent, indent_above = len(_indent(line)), len(_indent(lines[-1]))
     if indent != indent_above and not (len(lines) == 1 and (is_full or indent > indent_above)):
+        return False
+    # A row's last column goes on further right, and a flag by itself has no such column.
+    is_row = len(lines) == 1 and bool(compiled(_COLUMN_GAP).search(above))
+    if (is_row and indent <= indent_above) or (not is_row and compiled(r"--?\w").match(above)):
         return False
     if above.split()[0] == below.split()[0] and not is_full:  # a list of commands
         return False
