@@ -128,6 +128,15 @@ def test_a_catalogue_is_filled_from_a_pipe_and_its_output_keeps_its_translations
     assert (kept.fuzzy, kept.msgstr) == (False, "Die Mieze")
 
 
+def test_a_read_only_catalogue_is_refused(model, tmp_path):
+    output = tmp_path / "out.po"
+    output.write_text(CATALOGUE.format("Die Mieze"))
+    output.chmod(0o444)
+    done = tfnmt("translate", model, "--output", output, stdin=CATALOGUE.format("").encode())
+    assert done.returncode == 1 and b"read-only" in done.stderr
+    assert output.read_text() == CATALOGUE.format("Die Mieze")
+
+
 def test_another_format_is_refused_by_name_unless_lines_are_asked_for(model, tmp_path):
     (tmp_path / "film.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nThe dog.\n")
     words = ("translate", model, "--input", tmp_path / "film.srt")

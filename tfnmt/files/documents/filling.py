@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 from tfnmt.errors import UserError
 from tfnmt.files.documents.document import Document
 from tfnmt.files.documents.formats import (
-    GZIP_MAGIC,
     HEAD_BYTES,
     PO,
     XLIFF,
@@ -27,6 +26,7 @@ from tfnmt.files.gettext import installed_language, whole_catalogue
 from tfnmt.files.plural_forms import plural_forms_of
 from tfnmt.text.encodings import Encoding
 from tfnmt.text.languages import choose_language, is_code, matching, plain_code
+from tfnmt.text.lines import GZIP_MAGIC
 
 if TYPE_CHECKING:
     from tfnmt.runtime.translator import Translator

@@ -11,9 +11,9 @@ import webencodings
 
 from tfnmt.errors import UserError
 from tfnmt.text.encodings import Encoding, encodings_of
+from tfnmt.text.lines import GZIP_MAGIC
 
 HEAD_BYTES = 1 << 16
-GZIP_MAGIC = b"\x1f\x8b"
 PO, XLIFF, TSV, BINARY = "PO", "XLIFF", "TSV", "binary data"
 
 _BINARY_ENDINGS = ("doc", "docx", "epub", "odp", "ods", "odt", "pdf", "pptx", "xls", "xlsx")
