@@ -132,3 +132,21 @@ def test_a_glossary_may_come_from_a_pipe(content):
     os.close(writing)
     assert read_glossary(f"/dev/fd/{reading}").forms == {"dog": ["Hund"]}
     os.close(reading)
+
+
+@pytest.mark.parametrize("table", ["key,German\nk_dog,Hund", "ID,Translation\nk_dog,Hund"])
+def test_keys_are_not_taken_for_sources_for_want_of_another_column(read, table):
+    with pytest.raises(UserError, match="names only one side"):
+        read(table)
+
+
+def test_a_quoted_cell_of_a_tsv_file_may_hold_a_tab(read):
+    assert read('dog\tHund\n"a\tb"\tc\n') == ([*DOG, ("a\tb", "c")], {})
+
+
+@pytest.mark.parametrize(
+    "text", ["A dog, a fox.\t\nYes, sir.\t\n", '<?xml version="1.0"?>\n<a>x,y</a>\n<a>z,w</a>']
+)
+def test_commas_in_text_do_not_make_it_a_table(read, text):
+    with pytest.raises(UserError, match=r"only one column|is XML"):
+        read(text, "t.txt")

@@ -77,3 +77,9 @@ def test_a_mistake_in_the_option_is_refused(value, capsys):
     with pytest.raises(SystemExit):
         option("--encoding", value)
     assert value.split(":")[-1] in capsys.readouterr().err
+
+
+def test_xml_that_declares_nothing_takes_the_named_encoding(tmp_path):
+    path = saved_text(tmp_path / "m.tmx", tmx({"en": "striped", "fr": "rayé"}), "latin-1")
+    encoding = option("--encoding", "latin-1")
+    assert pairs_and_counts(corpus(path), encoding)[0] == [("striped", "rayé")]

@@ -85,4 +85,6 @@ def reader_of(file: Opened) -> Reader:
     file.stream.seek(0)
     start = start.lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")
     suffix = next((suffix for suffix, sign in _SIGNS.items() if re.match(sign, start)), ".csv")
+    if suffix == ".csv" and start.startswith(b"<?xml"):
+        raise UserError(f"{file.name} is XML, but not TMX, TBX or XLIFF")
     return READERS[suffix]

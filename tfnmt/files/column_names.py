@@ -47,7 +47,9 @@ def columns_of(headings: list[str], languages: Languages | None) -> dict[str, li
     order = {SOURCE: 0, TARGET: 2}
     for index in sorted(meanings, key=lambda index: order.get(meanings[index].role or "", 1)):
         role, language = meanings[index]
-        is_label = language in _ROW_LABELS and len(headings) > 2
+        is_label = language in _ROW_LABELS and not (
+            len(headings) == 2 and all(map(is_code, headings))
+        )
         if is_doubtful(index) and (len(sure) >= 2 or is_label):
             continue
         name = role if role == ALTERNATIVE else language or role

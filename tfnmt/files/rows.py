@@ -16,6 +16,7 @@ _SEPARATORS = "\t;,|"  # The first are the rarest in text.
 _SAMPLE_LINES = 200
 _MOST_LINES_A_CELL = 50
 _QUOTED = re.compile('"(?:[^"]|"")*+"')
+_TABBED_CELL = re.compile(f"({_QUOTED.pattern}|[^\t]*)\t")
 
 
 def read_rows(file: Opened) -> Iterator[Row]:
@@ -27,7 +28,9 @@ def read_rows(file: Opened) -> Iterator[Row]:
     else:
         separator = _separator_of(head)
     lines = itertools.chain(head, lines)
-    rows = _tabbed(lines) if separator == "\t" else _quoted(lines, separator, file.name)
+    tabs = Counter(line.count("\t") for line in head if "\t" in line)
+    width = 1 + min(tabs, key=lambda count: (-tabs[count], count), default=0)
+    rows = _tabbed(lines, width) if separator == "\t" else _quoted(lines, separator, file.name)
     return ((number, cells) for number, cells in enumerate(rows, 1) if "".join(cells).strip())
 
 
@@ -36,7 +39,7 @@ def _separator_of(head: list[str]) -> str:
 
     def share_of_rows_cut(separator: str) -> float:
         if separator == "\t":
-            return sum("\t" in line.strip() for line in lines) / len(lines)
+            return sum("\t" in line for line in lines) / len(lines)
         try:
             rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
         except csv.Error:
@@ -64,11 +67,13 @@ def _quoted(lines: Iterable[str], separator: str, name: str) -> Iterator[list[st
         ) from None
 
 
-def _tabbed(lines: Iterator[str]) -> Iterator[list[str]]:
+def _tabbed(lines: Iterator[str], width: int) -> Iterator[list[str]]:
     """Spreadsheets quote some cells of a TSV file, and programs none, so quotes may be text."""
     ahead: list[str] = []
     while (line := ahead.pop(0) if ahead else next(lines, None)) is not None:
         cells = line.split("\t")
+        if len(cells) > width and len(joined := _TABBED_CELL.findall(f"{line}\t")) == width:
+            cells = joined  # A quoted cell holds a tab.
         if cells[-1].startswith('"') and cells[-1].count('"') % 2:
             ahead += itertools.islice(lines, _MOST_LINES_A_CELL - len(ahead))
             if (count := _lines_of_cell(cells, ahead)) is not None:
@@ -94,7 +99,7 @@ def _lines_of_cell(cells: list[str], ahead: list[str]) -> int | None:
 
 
 def _unquoted(cell: str, all_quoted: bool) -> str:
-    needs_quotes = re.search('["\n,;]', cell[1:-1])
+    needs_quotes = re.search('["\t\n,;]', cell[1:-1])
     if _QUOTED.fullmatch(cell) and (all_quoted or needs_quotes):
         return cell[1:-1].replace('""', '"')
     return cell

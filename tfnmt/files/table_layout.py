@@ -12,6 +12,7 @@ from tfnmt.text.languages import is_code, matching
 
 _MOST_ROWS_ABOVE_HEADER = 20
 _LETTER = re.compile(r"[^\W\d_]")
+_NO_SIDE = re.compile("(?i)key|id|context|pos|part of speech|(note|comment|description)s?")
 
 
 class Layout(NamedTuple):
@@ -64,6 +65,9 @@ def plain_layout(head: list[Row], name: str, sides: int = 2) -> Layout:
     # A glossary may have a note on some rows only.
     if sides == 2 and any(2 * len(_cells_of(head, index)) > len(head) for index in texts[2:]):
         raise unclear_columns(name, head, "has more than two columns of text")
+    first = head[0][1] if head and sides == 2 else []
+    if any(_NO_SIDE.fullmatch(cell.strip()) for cell in first) and columns_of(first, None):
+        raise unclear_columns(name, head, "has a header that names only one side")
     usual = usual_width(head)
     for number, cells in head:
         # A longer row of whole sentences has an unquoted separator, and not a note.

@@ -36,7 +36,8 @@ def xml_errors(name: str) -> Iterator[None]:
     try:
         yield
     except etree.XMLSyntaxError as error:
-        raise UserError(f"{name} is not well-formed XML: {error.msg}") from None
+        reason = " ".join(error.msg.split())
+        raise UserError(f"{name} is not well-formed XML: {reason}") from None
 
 
 def name_of(element: Element) -> str:

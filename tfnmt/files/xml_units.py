@@ -11,6 +11,7 @@ from tfnmt.errors import UserError
 from tfnmt.files.entries import Opened
 from tfnmt.files.xml_reading import SAFE_PARSING, Element, stream_elements
 from tfnmt.text.encodings import encodings_of, look_up
+from tfnmt.text.lines import is_mostly_utf8
 
 _CHUNK_BYTES = 1 << 20
 _MAX_UNIT_CHARACTERS = 20_000_000
@@ -75,7 +76,9 @@ def _cut_before_units(file: Opened, names: Sequence[str], refusal: UserError) ->
     start = re.compile(rf"(?s)<!--.*?(?:-->|\Z)|(<(?:{'|'.join(names)})[\s>])")
     chunk = file.stream.read(_CHUNK_BYTES)
     declared = match[1].decode() if (match := _DECLARED.match(chunk)) else None
-    encoding = declared or encodings_of(file.name, file.encoding)[0] or "utf-8"
+    own, general = encodings_of(file.name, file.encoding)
+    general = None if chunk.isascii() or is_mostly_utf8(chunk) else general
+    encoding = declared or own or general or "utf-8"
     decoder = webencodings.IncrementalDecoder(look_up(encoding), errors="tfnmt.nul")
     rest = ""
     while chunk:

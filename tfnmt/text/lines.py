@@ -87,7 +87,7 @@ class _Decoder:
             text = self._decoder.decode(chunk, final)
         except UnicodeDecodeError as error:
             codec = self._decoder.encoding.codec_info.name
-            is_utf8 = codec == "utf-8" and (not self._is_ascii or _is_mostly_utf8(error.object))
+            is_utf8 = codec == "utf-8" and (not self._is_ascii or is_mostly_utf8(error.object))
             if other and not is_utf8:
                 return self._switch(other, error.object, lines_before, final=not chunk)
             before = error.object[: error.start].decode(codec, "replace")
@@ -111,7 +111,7 @@ class _Decoder:
         return text + self.decode(b"", lines_before) if final else text
 
 
-def _is_mostly_utf8(data: bytes) -> bool:
+def is_mostly_utf8(data: bytes) -> bool:
     """Reading such a file in another encoding would damage more lines than it mends."""
     lines = [line.decode(errors="replace") for line in data.split(b"\n") if not line.isascii()]
     return 2 * sum("\ufffd" in line for line in lines) < len(lines)
