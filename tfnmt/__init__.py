@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tfnmt.errors import UserError
+from tfnmt.keras_loading import register_models
 from tfnmt.search.options import Sampling
 
 if TYPE_CHECKING:
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["Sampling", "Translator", "UserError"]
+
+register_models()
 
 
 def __getattr__(name: str) -> type:

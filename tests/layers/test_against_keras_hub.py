@@ -9,7 +9,7 @@ from tests.support.small_models import disturb
 from tfnmt.layers.masks import causal_bias, padding_bias
 from tfnmt.layers.shapes import as_rows
 from tfnmt.layers.transformer.blocks import BlockSettings, DecoderBlock, EncoderBlock
-from tfnmt.layers.transformer.multi_head_attention import Attended
+from tfnmt.layers.transformer.multi_head_attention import Attended, Layout
 from tfnmt.layers.transformer.positions import position_encoding
 
 WIDTH, INNER, HEADS = 12, 20, 3
@@ -53,7 +53,7 @@ def test_encoder_block(pre_norm):
     theirs = keras_hub.layers.TransformerEncoder(INNER, HEADS, normalize_first=pre_norm)
     theirs.build(SOURCE.shape)
     copy_block(ours, theirs)
-    actual = ours.transform(as_rows(SOURCE), (2, 5), SOURCE_BIAS, None).numpy()
+    actual = ours(as_rows(SOURCE), Layout(2, 5), SOURCE_BIAS, None).numpy()
     expected = theirs(SOURCE, padding_mask=SEGMENTS).numpy()
     np.testing.assert_allclose(actual[SEGMENTS.ravel() > 0], expected[SEGMENTS > 0], atol=1e-5)
 
@@ -66,9 +66,11 @@ def test_decoder_block(pre_norm):
     copy_block(ours, theirs)
     copy_attention(ours.source_attention, theirs._cross_attention_layer)
     copy(ours.around_source_attention.norm, theirs._cross_attention_layer_norm)
-    source = Attended(*ours.source_attention.keys_and_values(as_rows(SOURCE), (2, 5)), SOURCE_BIAS)
+    source = Attended(
+        *ours.source_attention.keys_and_values(as_rows(SOURCE), Layout(2, 5)), SOURCE_BIAS
+    )
     bias = causal_bias(tf.ones([2, 4], tf.int32))[:, None, None]
-    actual, _, _ = ours.transform(as_rows(TARGET), (2, 1, 4), bias, None, [source], None)
+    actual, _, _ = ours(as_rows(TARGET), Layout(2, 1, 4), bias, None, [source], None)
     expected = theirs(TARGET, SOURCE, encoder_padding_mask=SEGMENTS)
     np.testing.assert_allclose(actual, as_rows(expected), atol=1e-5)
 

@@ -22,7 +22,7 @@ def test_it_equals_keras_s_lstm(lstm, training):
     theirs = keras.layers.LSTM(4, return_sequences=True)
     theirs.build((2, 6, 5))
     theirs.set_weights([lstm.kernel.numpy(), lstm.recurrent_kernel.numpy(), lstm.bias.numpy()])
-    outputs = lstm.run(INPUTS, reset_mask_of(tf.ones([6, 2], tf.int32)), None, training)
+    outputs = lstm(INPUTS, reset_mask_of(tf.ones([6, 2], tf.int32)), training=training)
     expected = theirs(tf.transpose(INPUTS, [1, 0, 2]))
     np.testing.assert_allclose(tf.transpose(outputs, [1, 0, 2]), expected, atol=1e-5)
 
@@ -34,7 +34,7 @@ def test_the_hand_written_gradient_equals_the_automatic_one(lstm, limit):
     def gradients(training):
         with tf.GradientTape() as tape:
             tape.watch(INPUTS)
-            loss = tf.reduce_sum(tf.sin(3 * lstm.run(INPUTS, reset_mask, limit, training)))
+            loss = tf.reduce_sum(tf.sin(3 * lstm(INPUTS, reset_mask, limit, training=training)))
         return tape.gradient(loss, [INPUTS, *lstm.weights])
 
     compiled = tf.function(gradients, jit_compile=True, autograph=False)

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from tests.support.small_models import PIECES, small_model, target_features
 from tfnmt.layers.embeddings import VocabularySizes
 from tfnmt.layers.noise import Noise
+from tfnmt.models.base import source_features, source_ids_of
 from tfnmt.models.elmo import Elmo
 from tfnmt.models.interface import Decoded
 from tfnmt.search.beam import beam_search
 from tfnmt.search.greedy import greedy_search
 from tfnmt.search.options import SearchOptions
-from tfnmt.search.stepper import source_features, source_ids_of
 from tfnmt.search.two_way import TwoWayStepper
 from tfnmt.text.special_ids import END, START
 from tfnmt.training import two_way

@@ -15,9 +15,9 @@ from tests.support.small_models import (
     teacher_forced,
 )
 from tfnmt.layers.noise import Noise
+from tfnmt.models.base import source_features
 from tfnmt.models.catalogue import ARCHITECTURES, OPTIONAL_LAYERS
 from tfnmt.search.options import SearchOptions
-from tfnmt.search.stepper import source_features
 from tfnmt.search.translate import translate_ids
 from tfnmt.text.special_ids import END, START, TERM_FLAG
 

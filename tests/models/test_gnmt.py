@@ -5,7 +5,7 @@ import tensorflow as tf
 from tests.support.small_models import small_model, teacher_forced
 from tfnmt.errors import UserError
 from tfnmt.layers.noise import Noise
-from tfnmt.search.stepper import source_features
+from tfnmt.models.base import source_features
 
 SOURCE = source_features(tf.constant([[5, 6, 7, 8, 3]]))
 

@@ -25,8 +25,8 @@ from tfnmt.layers.recurrent.attention import Attention
 from tfnmt.layers.recurrent.external_memory import ExternalMemory
 from tfnmt.layers.recurrent.gru import Gru
 from tfnmt.layers.transformer.term_blocks import Fusion
+from tfnmt.models.base import source_features
 from tfnmt.models.ensemble import Ensemble
-from tfnmt.search.stepper import source_features
 from tfnmt.text.special_ids import END, START, TERM_FLAG
 
 RANDOM = np.random.default_rng(0)
@@ -58,9 +58,7 @@ def attention_with(**options):
 def attend(layer, time=0, values=VALUES, **state):
     memory = layer.remember(tf.constant(values), tf.ones([1, 1, LENGTH]))
     state = layer.initial_state(memory, 1) | {k: tf.constant(v) for k, v in state.items()}
-    _, weights, state = layer.attend(
-        tf.constant(QUERY), tf.fill([1, 1, 1], 1.0 * time), memory, state
-    )
+    _, weights, state = layer(tf.constant(QUERY), tf.fill([1, 1, 1], 1.0 * time), memory, state)
     return weights.numpy()[0, 0], state
 
 
@@ -155,7 +153,7 @@ def test_the_memory_changes_only_the_cells_that_were_read():
     disturb(memory)
     state = memory.initial_state(tf.constant(QUERY))
     before = state["cells"].numpy()[0, 0]
-    read, addresses = memory.read(tf.constant(QUERY), state)
+    read, addresses = memory(tf.constant(QUERY), state)
     close(addresses.numpy().sum(), 1)
     close(read[0, 0], addresses.numpy()[0, 0] @ before)
     after = memory.write(tf.constant(QUERY), tf.constant([[[0.0, 1, 0]]]), state)["cells"][
@@ -176,7 +174,7 @@ def test_the_gru_equals_keras_s(training):
     theirs.build(VALUES.shape)
     biases = np.stack([ours.from_inputs.bias.numpy(), np.zeros(15)])
     theirs.set_weights([ours.from_inputs.kernel.numpy(), ours.from_output.kernel.numpy(), biases])
-    outputs = ours.run(tf.transpose(VALUES, [1, 0, 2]), tf.ones([LENGTH, 1, 1]), None, training)
+    outputs = ours(tf.transpose(VALUES, [1, 0, 2]), tf.ones([LENGTH, 1, 1]), training=training)
     close(outputs[:, 0], theirs(VALUES)[0])
 
 
@@ -188,8 +186,8 @@ def test_the_fixed_vector_is_all_that_its_decoder_gets():
 def test_a_spelt_vector_depends_on_the_spelling_and_not_on_the_id():
     one, other = Speller(["dog", "dogs", "cat"], 16), Speller(["x", "y", "cat", "dog"], 16)
     other.set_weights(one.get_weights())
-    dog, dogs, cat = one.vectors(tf.range(3)).numpy()
-    close(other.vectors(tf.constant([3, 2])), [dog, cat])
+    dog, dogs, cat = one(tf.range(3)).numpy()
+    close(other(tf.constant([3, 2])), [dog, cat])
     assert np.linalg.norm(dog - dogs) < np.linalg.norm(dog - cat)
 
 
@@ -241,7 +239,7 @@ def test_the_fusions_follow_their_formulas(kind):
         "linear": lambda: mixed,
         "highway": lambda: gate * np.maximum(mixed, 0) + (1 - gate) * s,
     }
-    close(fusion.join(s, d), expected.get(kind, lambda: gate * s + (1 - gate) * d)())
+    close(fusion(s, d), expected.get(kind, lambda: gate * s + (1 - gate) * d)())
 
 
 @pytest.mark.parametrize("kind", ["average", "highway", "gate", "linear"])

@@ -13,12 +13,12 @@ from tfnmt.layers.embeddings.lattice import Lattice
 from tfnmt.layers.embeddings.row_convolution import RowConvolution
 from tfnmt.layers.recurrent.attention import Attention
 from tfnmt.layers.recurrent.external_memory import ExternalMemory
+from tfnmt.models.base import source_features
 from tfnmt.models.bidirectional import Bidirectional
 from tfnmt.models.domain_transformer import DomainTransformer
 from tfnmt.models.gnmt import Gnmt
 from tfnmt.models.rnn_search import RnnSearch
 from tfnmt.models.transformer import Transformer
-from tfnmt.search.stepper import source_features
 from tfnmt.text.special_ids import END, START
 
 _transformer = functools.partial(

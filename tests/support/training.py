@@ -36,11 +36,11 @@ def new_run(folder, recipe, data):
         return start_run(folder, recipe.bindings, data, corpus=corpus, init_from=None)
 
 
-def trainer_of(run, recipe, data):
+def trainer_of(run, recipe, data, callbacks=None):
     from tfnmt.training.devices import choose_devices
     from tfnmt.training.trainer import Trainer
 
-    return Trainer(run, recipe, data, choose_devices(recipe.training))
+    return Trainer(run, recipe, data, choose_devices(recipe.training), callbacks=callbacks)
 
 
 def train_run(folder, data, *lines):

@@ -13,7 +13,7 @@ from tests.support.training import bind_arguments
 from tfnmt.commands.main import main
 from tfnmt.data.dev_set import DevPair
 from tfnmt.evaluation.rewards import gleu, reward_function
-from tfnmt.search.stepper import source_features
+from tfnmt.models.base import source_features
 from tfnmt.text.special_ids import END, START
 from tfnmt.training.batches import fill_batch
 from tfnmt.training.checkpoints import read_checkpoint

@@ -1,21 +1,31 @@
 """The folder that `prepare` writes and training reads."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+import numpy as np
+
+from tfnmt.data.dataset import batched_dataset
 from tfnmt.data.dev_set import DevPair
+from tfnmt.data.encoding import encode_pair
 from tfnmt.data.manifest import MANIFEST, read_manifest
+from tfnmt.data.records import Record, read_shard
 from tfnmt.errors import UserError
 from tfnmt.text.lines import read_lines
 from tfnmt.text.parallel import pair_lines
 from tfnmt.text.vocabulary import Vocabulary
 
+if TYPE_CHECKING:
+    import tensorflow as tf
+
 KIND = "prepared data"
 FORMAT_VERSION = 1
 DEV_FILES = ("dev.source.txt", "dev.target.txt")
 REPORT_FILE = "report.json"
+_LONGEST_DEV_PAIR = 256  # pieces; a batch's logits grow with its longest row
 
 
 class Shard(NamedTuple):
@@ -84,3 +94,49 @@ class PreparedData:
         pairs = pair_lines(read_lines(source), read_lines(target), (source, target))
         languages = (language for language, count in self.dev_languages for _ in range(count))
         return [DevPair(*pair, next(languages, None)) for pair in pairs]
+
+    def dataset(
+        self,
+        batch_size: int = 64,
+        split: Literal["train", "dev"] = "train",
+        seed: int | None = None,
+    ) -> "tf.data.Dataset":
+        """Batches for a model's `fit` and `evaluate`. An epoch has each pair once, shuffled anew.
+
+        Args:
+            batch_size: the pairs in a batch.
+            split: "dev" leaves out a pair that is longer than 256 pieces and every training pair.
+            seed: makes the order repeatable.
+
+        Returns:
+            A dataset of ({"source_ids": [B, S], "target_ids": [B, T]}, labels [B, T], weights
+            [B, T]), where the weights are 0 on padding.
+        """
+        if split not in ("train", "dev"):
+            raise UserError(f"split must be 'train' or 'dev'; received {split!r}")
+        if batch_size < 1:
+            raise UserError(f"batch_size must be at least 1; received {batch_size!r}")
+        if self.is_monolingual:
+            raise UserError(f"{self.folder} holds monolingual text, and a dataset needs pairs")
+        random = np.random.default_rng(seed)
+        if split == "train":
+            return batched_dataset(lambda: self._epoch(random), self.pair_count, batch_size, random)
+        longest = max(_LONGEST_DEV_PAIR, *self.length_counts)
+        pairs = self.dev_pairs()
+        dev = [encode_pair(p[:2], self.vocabulary, self.is_masked, "0", p.language) for p in pairs]
+        dev = [r for r in dev if max(len(r.source_ids), len(r.target_ids)) <= longest]
+        return batched_dataset(lambda: dev, len(dev), batch_size, random)
+
+    def _epoch(self, random: np.random.Generator) -> Iterator[Record]:
+        """The corpora are interleaved, each with one shard in memory."""
+
+        def records_of(corpus: int) -> Iterator[Record]:
+            paths = [shard.path for shard in self.shards if shard.corpus == corpus]
+            for index in random.permutation(len(paths)):
+                records = read_shard(paths[index])
+                yield from (records[at] for at in random.permutation(len(records)))
+
+        streams = [records_of(corpus) for corpus in range(len(self.corpora))]
+        corpora = np.array([shard.corpus for shard in self.shards], np.int16)
+        order = random.permutation(corpora.repeat([shard.pairs for shard in self.shards]))
+        return (next(streams[corpus]) for corpus in order)

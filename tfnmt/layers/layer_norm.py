@@ -1,13 +1,18 @@
 """Layer normalisation over rows."""
 
-import keras
 import tensorflow as tf
+
+from tfnmt.layers.base import Layer
 
 EPSILON = 1e-5
 
 
-class LayerNorm(keras.Layer):
-    """Gives each row of [N, D] mean 0 and variance 1, then a learnt gain and bias."""
+class LayerNorm(Layer):
+    """Gives each row of [N, D] mean 0 and variance 1, then a learnt gain and bias.
+
+    Args:
+        width: D.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -1,15 +1,22 @@
 """An affine map over rows."""
 
-import keras
 import tensorflow as tf
 
+from tfnmt.layers.base import Layer
 from tfnmt.layers.hardware import product
 from tfnmt.layers.initializers import Initializer
 from tfnmt.layers.shapes import as_rows, reshape, sizes_of
 
 
-class Linear(keras.Layer):
-    """[N, inputs] to [N, outputs]. Unlike `keras.layers.Dense`, it has its weights at once."""
+class Linear(Layer):
+    """[N, inputs] to [N, outputs]. Unlike `keras.layers.Dense`, it has its weights at once.
+
+    Args:
+        inputs: the width of a row that comes in.
+        outputs: the width of a row that goes out.
+        bias: whether a learnt vector is added.
+        initializer: of the kernel, as a Keras name or configuration.
+    """
 
     def __init__(
         self,

@@ -20,7 +20,13 @@ class Bidirectional(TwoWayModel):
     """Direction 0 writes from left to right, and direction 1 from right to left.
 
     Args:
+        sizes: of the vocabularies.
+        width: of the embeddings and the cells.
+        encoder_layers: the encoder's depth.
+        dropout: between layers.
         two_way: False leaves the first decoder alone, as an ordinary model.
+        tie_embeddings: one table for the target, the output and a shared vocabulary's source.
+        source_embedding: makes the source's vectors, in place of a plain look-up.
         target_embedding: adds a language model's view of what each decoder has written.
     """
 
@@ -50,7 +56,7 @@ class Bidirectional(TwoWayModel):
 
     def encode(self, source: Features, noise: Noise | None = None) -> Memory:
         rows = self.embeddings.embed_source(source, noise)
-        values, _, _ = self.encoder.read(rows, source["segments"], noise)
+        values, _, _ = self.encoder(rows, source["segments"], noise)
         keys = {f"keys_{n}": d.attention.keys(values) for n, d in enumerate(self.decoders)}
         return {"values": values, "bias": padding_bias(source["segments"]), **keys}
 
@@ -129,10 +135,10 @@ class Bidirectional(TwoWayModel):
     ) -> Reading:
         embedded, elmo = self.embeddings.embed_target(target["ids"]), None
         if self.target_elmo:
-            rows, elmo = self.target_elmo.embed(direction, target, state and state["elmo"], noise)
+            rows, elmo = self.target_elmo(target, direction, state and state["elmo"], noise)
             embedded += rows
         source = memory[f"keys_{direction}"], memory["values"], memory["bias"]
-        reading = self.decoders[direction].read(embedded, target["segments"], source, state, noise)
+        reading = self.decoders[direction](embedded, target["segments"], source, state, noise)
         return reading if elmo is None else reading._replace(state=reading.state | {"elmo": elmo})
 
 

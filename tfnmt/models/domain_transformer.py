@@ -10,7 +10,7 @@ from tfnmt.layers.masks import FORBIDDEN, causal_bias, segment_bias
 from tfnmt.layers.noise import Noise
 from tfnmt.layers.shapes import sizes_of
 from tfnmt.layers.transformer.blocks import Block, BlockSettings, DecoderBlock, EncoderBlock
-from tfnmt.layers.transformer.multi_head_attention import Attended
+from tfnmt.layers.transformer.multi_head_attention import Attended, Layout
 from tfnmt.layers.transformer.term_blocks import FusionKind, TermDecoderBlock, TermEncoderBlock
 from tfnmt.models.interface import Features, Memory
 from tfnmt.models.settings import check_counts
@@ -25,9 +25,12 @@ class DomainTransformer(TransformerBase):
     position encodings of their own make that the same as a row of terms alone.
 
     Args:
+        term_layers: the term encoder's depth.
         fusion: how the decoder joins its attention over the source and over the terms.
         terms_in_encoder: whether the source encoder attends to the terms.
         terms_in_decoder: whether the decoder does.
+
+    The other arguments are those of `Transformer`.
     """
 
     reads_terms = True
@@ -77,14 +80,14 @@ class DomainTransformer(TransformerBase):
 
     def encode(self, source: Features, noise: Noise | None = None) -> Memory:
         segments = source["segments"]
-        layout = tuple(sizes_of(segments))
+        layout = Layout(*sizes_of(segments))
         bias = tf.expand_dims(segment_bias(segments, segments), 1)  # [B, 1, S, S]
         terms, hidden = self.encode_terms(source, noise)
         rows = self._add_positions(self.embeddings.embed_source(source, noise), source, noise)
         extra = [(terms, bias + hidden)] if self.terms_in_encoder else []
         for index, block in enumerate(self.encoder):
             with on_device(index):
-                rows = block.transform(rows, layout, bias, *extra, noise)
+                rows = block(rows, layout, bias, *extra, noise)
         memory = self._memory_of(rows, source)
         if self.terms_in_decoder:
             memory["term_bias"] = hidden
@@ -104,7 +107,7 @@ class DomainTransformer(TransformerBase):
         rows = self._add_positions(self.embeddings.source_rows(source["ids"]), positions, noise)
         bias = tf.expand_dims(segment_bias(segments, segments), 1) + hidden
         for block in self.term_encoder:
-            rows = block.transform(rows, tuple(sizes_of(segments)), bias, noise)
+            rows = block(rows, Layout(*sizes_of(segments)), bias, noise)
         return rows if self.term_norm is None else self.term_norm(rows), hidden
 
     def _sources(self, layer: int, memory: Memory, bias: tf.Tensor) -> list[Attended]:

@@ -11,7 +11,11 @@ from tfnmt.models.interface import Decoded, Features, Memory, State, Translation
 
 
 class Ensemble(TranslationModel):
-    """The members share a vocabulary, and may be of any architectures."""
+    """The members share a vocabulary, and may be of any architectures.
+
+    Args:
+        members: the models.
+    """
 
     def __init__(self, members: Sequence[TranslationModel]) -> None:
         super().__init__()

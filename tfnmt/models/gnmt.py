@@ -30,11 +30,19 @@ class Gnmt(TranslationModel):
     time-major: [T, rows, D].
 
     Args:
+        sizes: of the vocabularies.
+        width: of the embeddings and the cells.
+        encoder_layers: the encoder's depth.
+        decoder_layers: the decoder's depth.
+        attention_width: of the scoring network's hidden layer; by default `width`.
+        dropout: between layers.
         attention_query: "previous" takes the bottom layer's output of the step before, as the
             paper does; "current" takes this step's, which has seen the last piece.
         context_in_output: feeds the context to the output layer too.
+        tie_embeddings: one table for the target, the output and a shared vocabulary's source.
         init_scale: draws all weights uniformly within this bound; None scales them by their size.
         low_precision: clips cells, residual sums and logits, as the paper does for int8.
+        source_embedding: makes the source's vectors, in place of a plain look-up.
     """
 
     def __init__(
@@ -89,14 +97,17 @@ class Gnmt(TranslationModel):
         embedded = reshape(self.embeddings.embed_source(source, noise), [batch, length, self.width])
         embedded = dropout(tf.transpose(embedded, [1, 0, 2]), self.dropout, noise)
         with on_device(1):
-            backward = self.backward_encoder.run(
-                tf.reverse(embedded, [0]), reset_mask_of(tf.reverse(segments, [0])), limit, training
+            backward = self.backward_encoder(
+                tf.reverse(embedded, [0]),
+                reset_mask_of(tf.reverse(segments, [0])),
+                limit,
+                training=training,
             )
-        forward = self.encoder[0].run(embedded, reset_mask, limit, training)
+        forward = self.encoder[0](embedded, reset_mask, limit, training=training)
         outputs = self._climb(
             tf.concat([forward, tf.reverse(backward, [0])], 2),
             len(self.encoder),
-            lambda index, inputs: self.encoder[index].run(inputs, reset_mask, limit, training),
+            lambda index, inputs: self.encoder[index](inputs, reset_mask, limit, training=training),
             noise,
         )
         values = tf.transpose(outputs, [1, 0, 2])  # [B, S, D]
@@ -139,7 +150,7 @@ class Gnmt(TranslationModel):
 
         def run_layer(index: int, inputs: tf.Tensor) -> tf.Tensor:
             if state is None:
-                return self.decoder[index].run(inputs, reset_mask, limit, noise is not None)
+                return self.decoder[index](inputs, reset_mask, limit, training=noise is not None)
             names = f"output_{index}", f"cell_{index}"
             output, cell = (as_rows(state[name]) for name in names)
             results = self.decoder[index].step(inputs, output, cell, limit)
@@ -155,7 +166,7 @@ class Gnmt(TranslationModel):
             queries = sentence_major(tf.pad(bottom[:-1], [[1, 0], [0, 0], [0, 0]]) * reset_mask)
         else:
             queries = state["output_0"]
-        context, weights = self.attention.attend(queries, memory["keys"], memory["values"], bias)
+        context, weights = self.attention(queries, memory["keys"], memory["values"], bias)
         beside = time_major(context)
         top = self._climb(
             bottom,

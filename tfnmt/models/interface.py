@@ -8,18 +8,14 @@ import abc
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import keras
 import tensorflow as tf
 
 from tfnmt.layers.embeddings import Embeddings
 from tfnmt.layers.noise import Noise
 from tfnmt.layers.recurrent.lstm_recurrence import clip
 from tfnmt.layers.shapes import reshape, sizes_of
+from tfnmt.models.base import Features, Model
 
-# int32 `ids`, `positions` (from 0 in each sentence) and `segments` (0 on padding, else the
-# sentence's number in its row, from 1). Source features are [B, S]; target features [B, K, T].
-# A source also has `terms`, which is 1 on the pieces of the dictionary's terms.
-Features = dict[str, tf.Tensor]
 # [B, ...] each. Read-only: never tiled or reordered.
 Memory = dict[str, tf.Tensor]
 # [B, K, ...] each, of the same shape after every step. The search reorders it.
@@ -36,26 +32,8 @@ class Decoded(NamedTuple):
     logit_shares: Sequence[tf.Tensor] = ()
 
 
-class Model(keras.Layer):
-    """What can be trained. It keeps nothing on `self` between calls.
-
-    Its constructor takes `VocabularySizes` first, and creates every weight.
-    """
-
-    # Whether a training row may hold several sentences, told apart by `segments`.
-    takes_packed_rows: bool = True
-
-    def named_weights(self) -> dict[str, keras.Variable]:
-        """Every weight, under the name that checkpoints store it by."""
-        return dict(_named_weights(self))
-
-    def hidden_matrices(self) -> list[keras.Variable]:
-        """The weights that map one hidden vector to another: no embeddings, biases or gains."""
-        return [weight for weight in self.trainable_weights if weight.name.endswith("kernel")]
-
-
-class TranslationModel(Model, abc.ABC):
-    """An encoder-decoder."""
+class TranslationModel(Model):
+    """An encoder-decoder. A subclass writes `encode`, `initial_state` and `decode`."""
 
     embeddings: Embeddings
     # Whether it has two decoders that are trained and searched together, as a `TwoWayModel`.
@@ -85,6 +63,10 @@ class TranslationModel(Model, abc.ABC):
         With no state, `target` holds whole sentences. With one, it holds a single step (T = 1),
         at the same position in every row, and each row of `memory` is a single sentence.
         """
+
+    def compute_logits(self, source: Features, target: Features, noise: Noise | None) -> tf.Tensor:
+        target = {name: tf.expand_dims(feature, 1) for name, feature in target.items()}
+        return tf.squeeze(self.decode(target, self.encode(source, noise), None, noise).logits, 1)
 
     def restricted_output(self, pieces: tf.Tensor) -> dict[str, tf.Tensor]:
         """What to add to the memory, for `decode` to score only `pieces` [N], in that order."""
@@ -136,19 +118,3 @@ class TwoWayModel(TranslationModel):
         The logits are [B, 2, K, K, V]: for each hypothesis, beside each of the other decoder's.
         The attention is [B, 2, K, S].
         """
-
-
-def _named_weights(layer: keras.Layer, prefix: str = "") -> list[tuple[str, keras.Variable]]:
-    # Names follow attributes, because Keras's own paths vary with the order of construction.
-    found = []
-    for name, value in vars(layer).items():
-        if name.startswith("_"):
-            continue
-        parts = enumerate(value) if isinstance(value, list) else [(None, value)]
-        for index, part in parts:
-            path = prefix + name + ("" if index is None else f"/{index}")
-            if isinstance(part, keras.Variable):
-                found.append((path, part))
-            elif isinstance(part, keras.Layer):
-                found.extend(_named_weights(part, path + "/"))
-    return found

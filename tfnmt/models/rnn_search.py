@@ -25,9 +25,16 @@ class RnnSearch(TranslationModel):
     The query is made from the last state and the last piece, since the state has not seen it yet.
 
     Args:
+        sizes: of the vocabularies.
+        width: of the embeddings and the cells.
+        cell: "gru" or "lstm".
+        encoder_layers: the encoder's depth.
+        dropout: between layers.
         attention: None gives the decoder one fixed vector of the source.
         context_gate: weighs the context against the target's history (Tu et al. 2017).
         external_memory: cells that the decoder reads and writes.
+        tie_embeddings: one table for the target, the output and a shared vocabulary's source.
+        source_embedding: makes the source's vectors, in place of a plain look-up.
     """
 
     takes_packed_rows = False
@@ -52,7 +59,7 @@ class RnnSearch(TranslationModel):
         kind: type[Gru] | type[Lstm] = Gru if cell == "gru" else Lstm
         self.embeddings = Embeddings(sizes, width, tie_embeddings, source_embedding)
         self.encoder = TwoWayEncoder(kind, width, encoder_layers, dropout)
-        self.summary = Linear(2 * width, width)
+        self.summary_ = Linear(2 * width, width)
         self.attention = attention(width) if attention else None
         self.external_memory = external_memory(width) if external_memory else None
         self.cell = kind(width, width)
@@ -66,11 +73,11 @@ class RnnSearch(TranslationModel):
 
     def encode(self, source: Features, noise: Noise | None = None) -> Memory:
         rows = self.embeddings.embed_source(source, noise)
-        values, ahead, back = self.encoder.read(rows, source["segments"], noise)
+        values, ahead, back = self.encoder(rows, source["segments"], noise)
         # Each direction's state once it has read the whole sentence.
         is_last = tf.expand_dims(tf.cast(tf.equal(source["ids"], END), tf.float32), 2)
         ends = tf.concat([tf.reduce_sum(ahead * is_last, 1), back[:, 0]], 1)
-        memory = {"summary": tf.expand_dims(tf.tanh(self.summary(ends)), 1)}
+        memory = {"summary": tf.expand_dims(tf.tanh(self.summary_(ends)), 1)}
         if self.attention:
             is_source = tf.expand_dims(tf.cast(source["segments"] > 0, tf.float32), 1)
             memory |= self.attention.remember(dropout(values, self.dropout, noise), is_source)
@@ -124,11 +131,11 @@ class RnnSearch(TranslationModel):
         if self.attention or self.external_memory:
             query = tf.tanh(self.query.over(tf.concat([last, embedded], 2)))
         if self.external_memory:
-            read, addresses = self.external_memory.read(query, state)
+            read, addresses = self.external_memory(query, state)
             recalled = self.from_memory.over(read)
             query, last = query + recalled, last + recalled
         if self.attention:
-            context, weights, next_state = self.attention.attend(query, time, memory, state)
+            context, weights, next_state = self.attention(query, time, memory, state)
             attention = [weights]
         else:
             context = memory["summary"] + tf.zeros_like(last)

@@ -16,7 +16,7 @@ from tfnmt.layers.transformer.blocks import (
     DecoderBlock,
     EncoderBlock,
 )
-from tfnmt.layers.transformer.multi_head_attention import Attended
+from tfnmt.layers.transformer.multi_head_attention import Attended, Layout
 from tfnmt.layers.transformer.positions import position_encoding
 from tfnmt.models.interface import Decoded, Features, Memory, State, TranslationModel
 from tfnmt.models.settings import check_counts, check_rates
@@ -40,13 +40,12 @@ class TransformerBase(TranslationModel):
         self.decoder_norm = LayerNorm(settings.width) if settings.pre_norm else None
 
     def encode(self, source: Features, noise: Noise | None = None) -> Memory:
-        batch, length = sizes_of(source["ids"])
-        segments = source["segments"]
+        layout, segments = Layout(*sizes_of(source["ids"])), source["segments"]
         rows = self._add_positions(self.embeddings.embed_source(source, noise), source, noise)
         bias = tf.expand_dims(segment_bias(segments, segments), 1)  # [B, 1, S, S]
         for index, block in enumerate(self.encoder):
             with on_device(index):
-                rows = block.transform(rows, (batch, length), bias, noise)
+                rows = block(rows, layout, bias, noise)
         return self._memory_of(rows, source)
 
     def initial_state(self, memory: Memory, beam: Size, max_length: Size) -> State:
@@ -74,8 +73,8 @@ class TransformerBase(TranslationModel):
         for index, (block, cache) in enumerate(zip(self.decoder, caches, strict=True)):
             sources = self._sources(index, memory, source_bias)
             with on_device(index):
-                rows, weights, so_far = block.transform(
-                    rows, (batch, beam, length), bias, cache, sources, noise
+                rows, weights, so_far = block(
+                    rows, Layout(batch, beam, length), bias, cache, sources, noise
                 )
             attention.append(weights)  # [B, H, K * T, S]
             if state is not None:
@@ -87,13 +86,13 @@ class TransformerBase(TranslationModel):
 
     def _memory_of(self, rows: tf.Tensor, source: Features) -> Memory:
         segments = source["segments"]
-        batch, length = sizes_of(segments)
+        layout = Layout(*sizes_of(segments))
         if self.encoder_norm is not None:
             rows = self.encoder_norm(rows)
         memory = {"segments": segments, "bias": tf.expand_dims(padding_bias(segments), 1)}
         for index, block in enumerate(self.decoder):
             memory[f"keys_{index}"], memory[f"values_{index}"] = (
-                block.source_attention.keys_and_values(rows, (batch, length))
+                block.source_attention.keys_and_values(rows, layout)
             )
         return memory
 
@@ -120,9 +119,20 @@ class Transformer(TransformerBase):
     """The plain Transformer.
 
     Args:
+        sizes: of the vocabularies.
+        width: of the embeddings and the residual stream.
+        feed_forward_width: of the position-wise network's hidden layer.
+        heads: of each attention; they must divide `width`.
+        encoder_layers: the encoder's depth.
+        decoder_layers: the decoder's depth.
+        dropout: on the embeddings and on each sub-layer's result.
+        attention_dropout: on the attention weights.
+        activation_dropout: on the position-wise network's hidden layer.
         pre_norm: False gives the paper's layout, which needs a longer warm-up.
+        tie_embeddings: one table for the target, the output and a shared vocabulary's source.
         alignment_head: makes the attention that of one head of the layer below the top, so that
             guiding it leaves the other heads free.
+        source_embedding: makes the source's vectors, in place of a plain look-up.
     """
 
     def __init__(
@@ -156,7 +166,7 @@ class Transformer(TransformerBase):
 def checked(settings: BlockSettings) -> BlockSettings:
     width, heads = settings.width, settings.heads
     check_counts(width=width, feed_forward_width=settings.feed_forward_width, heads=heads)
-    check_rates(**{name: rate for name, rate in vars(settings).items() if "dropout" in name})
+    check_rates(**{name: rate for name, rate in settings._asdict().items() if "dropout" in name})
     if width % heads:
         raise UserError(f"width must be a multiple of heads; received {width} and {heads}")
     return settings

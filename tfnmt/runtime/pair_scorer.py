@@ -10,8 +10,8 @@ import tensorflow as tf
 from tfnmt.alignment.words import split_words
 from tfnmt.data.encoding import encode_pair
 from tfnmt.errors import UserError
+from tfnmt.models.base import source_features
 from tfnmt.runtime.trained import Trained
-from tfnmt.search.stepper import source_features
 from tfnmt.text.normalize import normalize
 from tfnmt.text.parallel import Pair
 from tfnmt.text.scripts import is_unsegmented

@@ -11,12 +11,13 @@ import numpy as np
 import tensorflow as tf
 
 from tfnmt.layers.shapes import Size, reshape, sizes_of
+from tfnmt.models.base import source_features
 from tfnmt.models.interface import Features, State, TranslationModel
 from tfnmt.search.options import SearchOptions
 from tfnmt.search.scoring import IMPOSSIBLE, impossible_where, length_caps
 from tfnmt.search.shortlist import Shortlist
 from tfnmt.search.top_k import top_k_of_wide_rows
-from tfnmt.text.special_ids import COPY, END, PAD, TERM_FLAG, UNKNOWN
+from tfnmt.text.special_ids import COPY, END, PAD, UNKNOWN
 
 
 class Hypotheses(NamedTuple):
@@ -44,23 +45,6 @@ class Step(NamedTuple):
     log_probabilities: tf.Tensor  # [B, K, C]
     attention: tf.Tensor | None  # [B, K, S]
     state: State
-
-
-def source_features(ids: tf.Tensor) -> Features:
-    """The features of one sentence a row, from ids [B, S] padded with PAD."""
-    segments = tf.cast(ids > PAD, tf.int32)
-    terms = tf.cast(ids >= TERM_FLAG, tf.int32)
-    return {
-        "ids": ids - terms * TERM_FLAG,
-        "positions": segments * tf.range(tf.shape(ids)[1]),
-        "segments": segments,
-        "terms": terms,
-    }
-
-
-def source_ids_of(source: Features) -> tf.Tensor:
-    """The reverse of `source_features`."""
-    return source["ids"] + source["terms"] * TERM_FLAG
 
 
 class Stepper:

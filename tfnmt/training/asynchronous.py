@@ -4,7 +4,7 @@ from collections import deque
 
 import tensorflow as tf
 
-from tfnmt.models.interface import Model
+from tfnmt.models.base import Model
 from tfnmt.training.devices import Devices
 from tfnmt.training.objectives import Batch, Loss, Objective, Step
 from tfnmt.training.options import Training

@@ -12,8 +12,8 @@ import tensorflow as tf
 from tfnmt.data.dev_set import shuffled, translate_sources
 from tfnmt.data.encoding import model_texts
 from tfnmt.evaluation.metrics import corpus_bleu
+from tfnmt.models.base import Model
 from tfnmt.models.elmo import Elmo
-from tfnmt.models.interface import Model
 from tfnmt.runtime.loading import graph_engine
 from tfnmt.runtime.text_graph import TextGraph
 from tfnmt.runtime.translator import Translator

@@ -27,11 +27,14 @@ def deferred_interrupts() -> Iterator[list[int]]:
         received.append(number)
         restore()
 
-    usual = {number: signal.signal(number, note) for number in _SIGNALS}
+    # A handler that was set outside Python reads as None, and could not be put back.
+    usual = {n: signal.signal(n, note) for n in _SIGNALS if signal.getsignal(n) is not None}
     try:
         yield received
     finally:
         restore()
+    if received and callable(handler := usual[signal.Signals(received[0])]):
+        handler(received[0], None)
     if received == [signal.SIGINT]:
         raise KeyboardInterrupt
     if received:

@@ -7,8 +7,8 @@ import tensorflow as tf
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.layers.noise import Noise
+from tfnmt.models.base import Model
 from tfnmt.models.elmo import Elmo
-from tfnmt.models.interface import Model
 from tfnmt.text.special_ids import START
 from tfnmt.training.cross_entropy import smoothed_cross_entropy
 from tfnmt.training.objectives import Batch, Loss, Objective, Step

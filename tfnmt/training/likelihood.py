@@ -8,7 +8,8 @@ from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.layers.noise import Noise
 from tfnmt.layers.shapes import as_rows
-from tfnmt.models.interface import Decoded, Model, TranslationModel
+from tfnmt.models.base import Model
+from tfnmt.models.interface import Decoded, TranslationModel
 from tfnmt.training import two_way
 from tfnmt.training.cross_entropy import shared_out_cross_entropy
 from tfnmt.training.objectives import Batch, Loss, Objective, Step

@@ -7,7 +7,8 @@ import tensorflow as tf
 
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
-from tfnmt.models.interface import Features, Model, TranslationModel
+from tfnmt.models.base import Model
+from tfnmt.models.interface import Features, TranslationModel
 
 
 class Batch(NamedTuple):

@@ -14,8 +14,8 @@ import keras
 from tfnmt.data.options import PrepareOptions
 from tfnmt.errors import UserError
 from tfnmt.layers.embeddings import VocabularySizes
+from tfnmt.models.base import Model
 from tfnmt.models.catalogue import ARCHITECTURES, LANGUAGE_MODELS, OPTIONAL_LAYERS
-from tfnmt.models.interface import Model
 from tfnmt.search.options import SearchOptions
 from tfnmt.text.vocabulary import Vocabulary
 from tfnmt.training.bindings import Bindings, Reference, suggestion

@@ -10,11 +10,10 @@ from tfnmt.errors import UserError
 from tfnmt.evaluation.rewards import RewardName, reward_function
 from tfnmt.layers.noise import Noise
 from tfnmt.layers.shapes import as_rows
-from tfnmt.models.interface import Model
+from tfnmt.models.base import Model, source_ids_of
 from tfnmt.search.options import Sampling, SearchOptions
 from tfnmt.search.sampling import draws_for, sample_ids
 from tfnmt.search.scoring import impossible_where
-from tfnmt.search.stepper import source_ids_of
 from tfnmt.text.special_ids import COPY, END, START, UNKNOWN
 from tfnmt.training.cross_entropy import smoothed_cross_entropy
 from tfnmt.training.objectives import Batch, Loss, Objective, Step

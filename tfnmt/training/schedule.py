@@ -22,6 +22,7 @@ class Schedule:
         self._minutes = budget.minutes
         by_corpus = min(round(budget.epochs * steps_per_epoch), budget.max_steps)
         self._steps = budget.steps or max(by_corpus, min(budget.min_steps, budget.max_steps))
+        self.steps = None if self._minutes else self._steps
         unit, amount = ("minutes", self._minutes) if self._minutes else ("steps", self._steps)
         self.description = f"{amount:,.10g} {unit.removesuffix('s') if amount == 1 else unit}"
         current: list[str | float] = [unit, amount]

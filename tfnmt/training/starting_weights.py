@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from tfnmt.errors import UserError
-from tfnmt.models.interface import Model
+from tfnmt.models.base import Model
 from tfnmt.text.tokenizer import WORD_START, Tokenizer
 from tfnmt.text.vocabulary import Vocabulary
 from tfnmt.training.bindings import Bindings

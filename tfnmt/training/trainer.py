@@ -6,6 +6,9 @@ import math
 import resource
 import sys
 import time
+from collections.abc import Sequence
+
+import keras
 
 from tfnmt.data.alignments import Alignments
 from tfnmt.data.prepared import PreparedData
@@ -13,6 +16,7 @@ from tfnmt.errors import UserError
 from tfnmt.layers.hardware import using
 from tfnmt.training.asynchronous import AsynchronousUpdater
 from tfnmt.training.batches import BatchStream, Position, StreamedBatch
+from tfnmt.training.callbacks import Callbacks, check_callbacks
 from tfnmt.training.checkpoints import Arrays, Checkpoint, assign, read_checkpoint, values_of
 from tfnmt.training.devices import Devices
 from tfnmt.training.history import History
@@ -38,6 +42,17 @@ class Trainer:
     """Trains `run` to the end of its budget, from its newest checkpoint if it has one.
 
     Every worker runs this loop. Only the chief validates and writes, and its clock is everyone's.
+
+    Args:
+        run: the folder to write to.
+        recipe: the model, the objective and every setting.
+        data: the pairs to train on.
+        devices: from `choose_devices`.
+        start_from: a run with no checkpoint begins with this one's weights.
+        callbacks: Keras callbacks, which the chief calls. An epoch is about one pass over the
+            data. A batch's logs hold "loss", "gradient_norm", "learning_rate" and the objective's
+            metrics; an epoch's hold their means, "val_loss" and "val_bleu". Once
+            `model.stop_training` is set, the run saves and chooses its weights, and can be resumed.
     """
 
     def __init__(
@@ -47,8 +62,11 @@ class Trainer:
         data: PreparedData,
         devices: Devices,
         start_from: Run | None = None,
+        callbacks: Sequence[keras.callbacks.Callback] | None = None,
     ) -> None:
-        """A run with no checkpoint begins with the weights of `start_from`, if that is given."""
+        self._given_callbacks, self._data = list(callbacks or ()), data
+        check_callbacks(self._given_callbacks)
+        self._callbacks: Callbacks | None = None
         self._run, self._recipe, self._team = run, recipe, devices.team
         self._started_at = time.monotonic()
         objective, options = recipe.objective, recipe.training
@@ -96,6 +114,11 @@ class Trainer:
             self._save()  # From here on, even a killed run keeps its recipe, data and start.
             if self._recipe.validation.keep_start:
                 validator.keep_start()
+        if self._given_callbacks and not self._schedule.finished():
+            lengths = self._batches.steps_per_epoch(), self._schedule.steps
+            self._callbacks = Callbacks(
+                self._given_callbacks, self.model, self._data, validator, *lengths
+            )
         self._loop(history, validator)
         validator.choose_weights(self._average)
         self._log_summary()
@@ -118,14 +141,16 @@ class Trainer:
                 rate = self._step(streamed)
                 if history and validator:
                     self._watch(history, validator, rate, bool(interrupts))
-                is_interrupted = self._agree(streamed.following, bool(interrupts))
-                if schedule.finished() or is_interrupted:
+                is_interrupted, is_stopped = self._agree(streamed.following, bool(interrupts))
+                if schedule.finished() or is_interrupted or is_stopped:
                     break
                 if state.seconds - saved_at >= 60 * self._recipe.saving.every_minutes:
                     self._save()
                     saved_at = state.seconds
                 show(schedule.progress(), f"step {state.step}  {self._meter.words()}")
             self._save()
+            if self._callbacks:
+                self._callbacks.end_training(is_interrupted)
             if is_interrupted:
                 _logger.info("Saved at step %d. The same command goes on.", state.step)
         if is_interrupted:  # The signal came to another worker.
@@ -133,6 +158,8 @@ class Trainer:
 
     def _step(self, streamed: StreamedBatch) -> float:
         """Takes one batch, and returns the learning rate."""
+        if self._callbacks:
+            self._callbacks.begin_step(self.state.step)
         state, began = self.state, time.monotonic()
         number = state.step - state.skipped + 1
         state.rate_share = self._schedule.next_rate_share()
@@ -147,6 +174,8 @@ class Trainer:
         state.step += 1
         state.target_tokens += int(tokens)
         state.target_places += int(with_padding)
+        if self._callbacks:
+            self._callbacks.end_step(outcomes, rate)
         self._read_clock()
         return rate
 
@@ -163,14 +192,17 @@ class Trainer:
             validator.validate(schedule)
             self._read_clock()
 
-    def _agree(self, position: Position, is_interrupted: bool) -> bool:
-        """Takes the chief's clock and any stall, and returns whether any worker is to stop."""
+    def _agree(self, position: Position, is_interrupted: bool) -> tuple[bool, bool]:
+        """Takes the chief's clock and any stall. Returns whether any worker was interrupted, and
+        whether a callback has stopped training.
+        """
         state = self.state
-        own = state.seconds, state.stalled_at or 0, is_interrupted, *position
+        is_stopped = self._callbacks is not None and self.model.stop_training
+        own = state.seconds, state.stalled_at or 0, is_interrupted, is_stopped, *position
         rows = self._team.gather(own)
         state.seconds, state.stalled_at = float(rows[0, 0]), float(rows[0, 1]) or None
-        state.positions = rows[:, 3:].astype(int).tolist()
-        return bool(rows[:, 2].any())
+        state.positions = rows[:, 4:].astype(int).tolist()
+        return bool(rows[:, 2].any()), bool(rows[0, 3])
 
     def _count(self, outcomes: list[Outcome], tokens_per_second: float | None = None) -> None:
         state = self.state

@@ -9,10 +9,10 @@ import numpy as np
 import tensorflow as tf
 
 from tfnmt.layers.noise import Noise
+from tfnmt.models.base import source_ids_of
 from tfnmt.models.interface import Memory, TwoWayModel
 from tfnmt.search.greedy import greedy_search
 from tfnmt.search.options import SearchOptions
-from tfnmt.search.stepper import source_ids_of
 from tfnmt.search.two_way import TwoWayStepper
 from tfnmt.text.special_ids import END, PAD, START
 from tfnmt.training.objectives import Batch

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfnmt.layers.hardware import using
-from tfnmt.models.interface import Model
+from tfnmt.models.base import Model
 from tfnmt.training.devices import Devices
 from tfnmt.training.objectives import Batch, Loss, Objective, Step
 from tfnmt.training.optimizer import Optimizer, Tensors

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from tfnmt.data.dev_set import shuffled
-from tfnmt.models.interface import Model
+from tfnmt.models.base import Model
 from tfnmt.training.checkpoints import (
     Arrays,
     Checkpoint,
@@ -56,6 +56,10 @@ class Validator:
             and schedule.spent() - self._state.validated_at >= _LEAST_SHARE_BETWEEN
         )
 
+    def measure(self) -> DevResult | None:
+        """Scores the model and records nothing. None if validation is off."""
+        return self._scorer.scores([self._count])[0] if self._count else None
+
     def validate(self, schedule: Schedule) -> None:
         """Scores the model, keeps it if it is the best so far, and notes a stall."""
         state = self._state
@@ -88,6 +92,7 @@ class Validator:
         self._store(
             self._run.chosen_weights, candidates[chosen], {"chosen": chosen, "dev": metrics}
         )
+        assign(self._model.named_weights(), candidates[chosen], self._run.folder)
 
     def _compare(self, candidates: dict[str, Arrays], average: Arrays) -> dict[str, DevResult]:
         """Adds the last weights' rivals to `candidates`, and scores them all."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-import keras
 import numpy as np
 import tensorflow as tf
 
+from tfnmt.layers.base import Layer
 from tfnmt.layers.embeddings.tables import Embeddings, SourceEmbedding, rows_of
 from tfnmt.layers.initializers import normal_with
 from tfnmt.layers.layer_norm import LayerNorm
@@ -19,7 +19,7 @@ _CHARACTER_WIDTH = 16
 _WINDOWS = (1, 2, 3, 4)
 
 
-class Speller(keras.Layer):
+class Speller(Layer):
     """Convolutions over the characters, a maximum over positions, and a highway layer."""
 
     def __init__(self, pieces: Sequence[str], width: int) -> None:
@@ -33,7 +33,7 @@ class Speller(keras.Layer):
         self.projection = Linear(filters * len(_WINDOWS), width)
         self.norm = LayerNorm(width)
 
-    def vectors(self, ids: tf.Tensor) -> tf.Tensor:
+    def call(self, ids: tf.Tensor) -> tf.Tensor:
         """Ids of any shape to [N, width]."""
         spellings = tf.cast(rows_of(self._spellings, ids), tf.int32)
         letters = tf.reshape(rows_of(self.characters, spellings), [-1, _LONGEST, _CHARACTER_WIDTH])
@@ -49,7 +49,12 @@ class Speller(keras.Layer):
 
 
 class CharacterCnn(SourceEmbedding):
-    """Stands in for the source's table, so that pieces spelt alike start alike."""
+    """Stands in for the source's table, so that pieces spelt alike start alike.
+
+    Args:
+        pieces: the text of each source piece.
+        width: of a vector.
+    """
 
     def __init__(self, pieces: Sequence[str], width: int) -> None:
         super().__init__()
@@ -58,7 +63,7 @@ class CharacterCnn(SourceEmbedding):
     def embed(
         self, source: Mapping[str, tf.Tensor], embeddings: Embeddings, noise: Noise | None
     ) -> tf.Tensor:
-        return self.speller.vectors(source["ids"])
+        return self.speller(source["ids"])
 
 
 def _spelling(piece: str) -> list[int]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-import keras
 import tensorflow as tf
 
 from tfnmt.errors import UserError
+from tfnmt.layers.base import Layer
 from tfnmt.layers.embeddings.character_cnn import Speller
 from tfnmt.layers.embeddings.tables import Embeddings, SourceEmbedding
 from tfnmt.layers.layer_norm import LayerNorm
@@ -22,7 +22,7 @@ LAYERS = 2
 OPENERS = (START, END)
 
 
-class LanguageModels(keras.Layer):
+class LanguageModels(Layer):
     """The layers below the softmax. The second LSTM of each direction is residual."""
 
     def __init__(self, pieces: Sequence[str], width: int, dropout: float = 0.0) -> None:
@@ -31,17 +31,17 @@ class LanguageModels(keras.Layer):
         self.speller = Speller(pieces, width)
         self.lstms = [Lstm(width, width) for _ in range(2 * LAYERS)]
 
-    def read(
-        self, direction: int, ids: tf.Tensor, segments: tf.Tensor, noise: Noise | None
+    def call(
+        self, ids: tf.Tensor, segments: tf.Tensor, direction: int, noise: Noise | None = None
     ) -> list[tf.Tensor]:
         """From [B, T], in the direction's own order, to each of three layers' [B * T, D]."""
         ids, segments = tf.transpose(ids), tf.transpose(segments)
         follows_word = tf.not_equal(shifted(ids, 0, 1), OPENERS[direction])
         reset_mask = reset_mask_of(segments) * tf.expand_dims(tf.cast(follows_word, tf.float32), 2)
-        layers = [reshape(self.speller.vectors(ids), [*sizes_of(ids), self.width])]
+        layers = [reshape(self.speller(ids), [*sizes_of(ids), self.width])]
         for depth, lstm in enumerate(self._stack(direction)):
-            outputs = lstm.run(
-                dropout(layers[-1], self.dropout, noise), reset_mask, None, bool(noise)
+            outputs = lstm(
+                dropout(layers[-1], self.dropout, noise), reset_mask, training=bool(noise)
             )
             layers.append(outputs + layers[-1] if depth else outputs)
         return [as_rows(tf.transpose(layer, [1, 0, 2])) for layer in layers]
@@ -49,16 +49,16 @@ class LanguageModels(keras.Layer):
     def read_backward(
         self, source: Mapping[str, tf.Tensor], noise: Noise | None
     ) -> list[tf.Tensor]:
-        """`read` for features in their ordinary order, which the results have too."""
+        """`call` for features in their ordinary order, which the results have too."""
         ids, segments = (tf.reverse(source[name], [1]) for name in ("ids", "segments"))
-        layers = self.read(BACKWARD, ids, segments, noise)
+        layers = self(ids, segments, BACKWARD, noise)
         return [as_rows(tf.reverse(reshape(x, [*sizes_of(ids), self.width]), [1])) for x in layers]
 
     def step(
         self, direction: int, ids: tf.Tensor, state: tf.Tensor
     ) -> tuple[list[tf.Tensor], tf.Tensor]:
-        """`read` for one step of ids [N], with a state of [N, 2 * LAYERS * D]."""
-        layers, states = [self.speller.vectors(ids)], tf.split(state, 2 * LAYERS, 1)
+        """`call` for one step of ids [N], with a state of [N, 2 * LAYERS * D]."""
+        layers, states = [self.speller(ids)], tf.split(state, 2 * LAYERS, 1)
         next_state: list[tf.Tensor] = []
         for depth, lstm in enumerate(self._stack(direction)):
             output, cell = lstm.step(layers[-1], states[2 * depth], states[2 * depth + 1], None)
@@ -71,7 +71,7 @@ class LanguageModels(keras.Layer):
         return self.lstms[direction * LAYERS : (direction + 1) * LAYERS]
 
 
-class LayerMix(keras.Layer):
+class LayerMix(Layer):
     """A learnt weighted sum of a frozen language model's layers, mapped to a translator's width."""
 
     def __init__(self, inputs: int, width: int, rate: float) -> None:
@@ -83,7 +83,7 @@ class LayerMix(keras.Layer):
         self.norms = [LayerNorm(inputs) for _ in range(LAYERS + 1)]
         self.projection = Linear(inputs, width)
 
-    def mix(self, layers: list[tf.Tensor], noise: Noise | None) -> tf.Tensor:
+    def call(self, layers: list[tf.Tensor], noise: Noise | None = None) -> tf.Tensor:
         shares = tf.unstack(tf.nn.softmax(tf.convert_to_tensor(self.preferences)))
         weighted = zip(shares, self.norms, layers, strict=True)
         total = tf.add_n([share * norm(tf.stop_gradient(layer)) for share, norm, layer in weighted])
@@ -94,8 +94,11 @@ class ElmoEmbedding(SourceEmbedding):
     """Adds both directions' view of each source piece to its own vector.
 
     Args:
+        pieces: the text of each source piece.
+        width: of a vector.
         pretrained: the run of `configs/elmo.gin` whose weights a new run starts with.
         model_width: that run's `Elmo.width`.
+        dropout: on the mix of the language model's layers.
     """
 
     def __init__(
@@ -114,13 +117,13 @@ class ElmoEmbedding(SourceEmbedding):
     def embed(
         self, source: Mapping[str, tf.Tensor], embeddings: Embeddings, noise: Noise | None
     ) -> tf.Tensor:
-        ahead = self.language_models.read(FORWARD, source["ids"], source["segments"], noise)
+        ahead = self.language_models(source["ids"], source["segments"], FORWARD, noise)
         back = self.language_models.read_backward(source, noise)
         layers = [tf.concat(both, 1) for both in zip(ahead, back, strict=True)]
-        return embeddings.source_rows(source["ids"]) + self.layer_mix.mix(layers, noise)
+        return embeddings.source_rows(source["ids"]) + self.layer_mix(layers, noise)
 
 
-class TargetElmo(keras.Layer):
+class TargetElmo(Layer):
     """Gives each decoder the language model of its own direction, which has seen only its past.
 
     The arguments are those of `ElmoEmbedding`.
@@ -142,10 +145,10 @@ class TargetElmo(keras.Layer):
     def initial_state(self, batch: Size, beam: Size) -> tf.Tensor:
         return tf.zeros([batch, beam, 2 * LAYERS * self.language_models.width])
 
-    def embed(
+    def call(
         self,
-        direction: int,
         target: Mapping[str, tf.Tensor],
+        direction: int,
         state: tf.Tensor | None,
         noise: Noise | None,
     ) -> tuple[tf.Tensor, tf.Tensor | None]:
@@ -154,10 +157,10 @@ class TargetElmo(keras.Layer):
         if state is None:
             rows = [-1, sizes_of(ids)[2]]
             ids, segments = tf.reshape(ids, rows), tf.reshape(target["segments"], rows)
-            layers = self.language_models.read(direction, ids, segments, noise)
+            layers = self.language_models(ids, segments, direction, noise)
         else:
             layers, rows = self.language_models.step(
                 direction, tf.reshape(ids, [-1]), as_rows(state)
             )
             state = reshape(rows, sizes_of(state))
-        return self.layer_mixes[direction].mix(layers, noise), state
+        return self.layer_mixes[direction](layers, noise), state

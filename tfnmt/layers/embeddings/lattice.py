@@ -22,6 +22,11 @@ class Lattice(SourceEmbedding):
 
     A GRU steps along each edge that ends at a character, and a gate pools their states. The result
     is added to the character's own vector. It needs the "lattice" kind of source vocabulary.
+
+    Args:
+        pieces: the text of each source piece.
+        width: of a vector.
+        longest: the most characters in an edge.
     """
 
     def __init__(self, pieces: Sequence[str], width: int, longest: int = 4) -> None:

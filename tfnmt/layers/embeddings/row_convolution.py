@@ -13,7 +13,13 @@ from tfnmt.layers.shapes import as_rows, reshape, shifted, sizes_of
 
 
 class RowConvolution(SourceEmbedding):
-    """Each channel mixes a piece with the next `ahead` of its sentence, by learnt weights."""
+    """Each channel mixes a piece with the next `ahead` of its sentence, by learnt weights.
+
+    Args:
+        pieces: the text of each source piece.
+        width: of a vector.
+        ahead: how many later pieces each one sees.
+    """
 
     def __init__(self, pieces: Sequence[str], width: int, ahead: int = 3) -> None:
         super().__init__()

@@ -8,24 +8,36 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfnmt.layers.base import Layer, serializable
 from tfnmt.layers.hardware import device_count, on_device, product
 from tfnmt.layers.initializers import Initializer, normal_with
 from tfnmt.layers.noise import Noise
 from tfnmt.layers.shapes import as_rows
 
 
+@serializable
 class VocabularySizes(NamedTuple):
-    """All that a model needs to know of its vocabularies."""
+    """All that a model needs to know of its vocabularies.
+
+    Args:
+        source: the number of source pieces.
+        target: the number of target pieces.
+        shared: whether an id means the same piece on both sides.
+        source_pieces: each source piece's text, for the layers that read spellings.
+        target_pieces: each target piece's.
+    """
 
     source: int
     target: int
     shared: bool
-    # Each piece's name, for the layers that read spellings.
     source_pieces: Sequence[str] = ()
     target_pieces: Sequence[str] = ()
 
+    def get_config(self) -> dict[str, object]:
+        return self._asdict()
 
-class SourceEmbedding(keras.Layer, abc.ABC):
+
+class SourceEmbedding(Layer, abc.ABC):
     """Stands between the source's table and any model's encoder.
 
     Its constructor takes the pieces' names and the width.
@@ -37,9 +49,22 @@ class SourceEmbedding(keras.Layer, abc.ABC):
     ) -> tf.Tensor:
         """Features of [B, S] to [B * S, width]."""
 
+    def call(
+        self, source: Mapping[str, tf.Tensor], embeddings: "Embeddings", noise: Noise | None = None
+    ) -> tf.Tensor:
+        return self.embed(source, embeddings, noise)
 
-class Embeddings(keras.Layer):
-    """Source, target and output tables of [pieces, width], of which any may be one table."""
+
+class Embeddings(Layer):
+    """Source, target and output tables of [pieces, width], of which any may be one table.
+
+    Args:
+        sizes: of the vocabularies.
+        width: of a vector.
+        tied: one table for the target and the output, and for a source that shares the vocabulary.
+        source_embedding: makes the source's vectors, in place of a plain look-up.
+        initializer: by default rows are drawn with deviation width^-0.5, and look-ups scaled to 1.
+    """
 
     def __init__(
         self,
@@ -49,7 +74,6 @@ class Embeddings(keras.Layer):
         source_embedding: type[SourceEmbedding] | None = None,
         initializer: Initializer | None = None,
     ) -> None:
-        """By default rows are drawn with deviation width^-0.5, and look-ups scaled back to 1."""
         super().__init__()
         self.scale = width**0.5 if initializer is None else 1.0
         draw = initializer or normal_with(width**-0.5)
@@ -60,6 +84,7 @@ class Embeddings(keras.Layer):
         self.target = table("target", sizes.target)
         self.own_source = None if tied and sizes.shared else table("source", sizes.source)
         self.own_output = None if tied else table("output", sizes.target)
+        # Checkpoints store its weights under this name.
         self.source_part = (
             source_embedding(sizes.source_pieces, width) if source_embedding else None
         )
@@ -76,7 +101,7 @@ class Embeddings(keras.Layer):
         """Features of [B, S] to [B * S, width]."""
         if self.source_part is None:
             return self.source_rows(source["ids"])
-        return self.source_part.embed(source, self, noise)
+        return self.source_part(source, self, noise)
 
     def source_rows(self, ids: tf.Tensor) -> tf.Tensor:
         """Ids of any shape to [N, width]."""
@@ -84,6 +109,9 @@ class Embeddings(keras.Layer):
 
     def embed_target(self, ids: tf.Tensor) -> tf.Tensor:
         """Ids of any shape to [N, width]."""
+        return self(ids)
+
+    def call(self, ids: tf.Tensor) -> tf.Tensor:
         return rows_of(self.target, ids) * self.scale
 
     def output_rows(self, pieces: tf.Tensor) -> tf.Tensor:

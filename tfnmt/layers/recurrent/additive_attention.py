@@ -1,14 +1,14 @@
 """Attention scored by a network with one hidden layer (Bahdanau et al. 2015)."""
 
-import keras
 import tensorflow as tf
 
+from tfnmt.layers.base import Layer
 from tfnmt.layers.initializers import Initializer
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.shapes import as_rows, reshape, sizes_of
 
 
-class AdditiveAttention(keras.Layer):
+class AdditiveAttention(Layer):
     """score = v . tanh(W query + U value + b)."""
 
     def __init__(self, width: int, hidden_width: int, initializer: Initializer) -> None:
@@ -22,7 +22,7 @@ class AdditiveAttention(keras.Layer):
         batch, length, _ = sizes_of(values)
         return reshape(self.key(as_rows(values)), [batch, 1, length, self.scorer.shape[0]])
 
-    def attend(
+    def call(
         self, queries: tf.Tensor, keys: tf.Tensor, values: tf.Tensor, bias: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """From queries [B, Q, D] to the contexts [B, Q, D] and the weights [B, Q, S]."""

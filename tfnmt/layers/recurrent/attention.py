@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-import keras
 import tensorflow as tf
 
 from tfnmt.errors import UserError
+from tfnmt.layers.base import Layer
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.masks import FORBIDDEN
 from tfnmt.layers.recurrent.gru import Gru
@@ -16,10 +16,11 @@ _NEIGHBOURS = (-2, -1, 0, 1, 2)
 Tensors = dict[str, tf.Tensor]
 
 
-class Attention(keras.Layer):
+class Attention(Layer):
     """One step of K queries over one sentence a row.
 
     Args:
+        width: of the queries and the values.
         score: "dot", "general" (Luong et al. 2015), or "concat": a network with one hidden layer,
             which the biases and the coverage also feed.
         local_window: attends only this far from a predicted centre, weighted by a Gaussian.
@@ -80,7 +81,7 @@ class Attention(keras.Layer):
             state["coverage"] = tf.zeros([batch, beam, length, self.coverage.width])
         return state
 
-    def attend(
+    def call(
         self, queries: tf.Tensor, time: tf.Tensor, memory: Tensors, state: Tensors
     ) -> tuple[tf.Tensor, tf.Tensor, Tensors]:
         """From queries [B, K, D] at `time` [B, K, 1], to contexts, weights [B, K, S] and state."""

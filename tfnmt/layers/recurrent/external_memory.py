@@ -1,17 +1,23 @@
 """Cells that a recurrent decoder reads and writes at each step (Wang et al. 2016)."""
 
-import keras
 import tensorflow as tf
 
 from tfnmt.errors import UserError
+from tfnmt.layers.base import Layer
 from tfnmt.layers.initializers import normal_with
 from tfnmt.layers.linear import Linear
 
 Tensors = dict[str, tf.Tensor]
 
 
-class ExternalMemory(keras.Layer):
-    """Its state is `cells` [B, K, n, m], and the `addresses` [B, K, n] that were last read."""
+class ExternalMemory(Layer):
+    """Its state is `cells` [B, K, n, m], and the `addresses` [B, K, n] that were last read.
+
+    Args:
+        width: of the decoder.
+        cells: n.
+        cell_width: m.
+    """
 
     def __init__(self, width: int, cells: int = 8, cell_width: int = 64) -> None:
         super().__init__()
@@ -35,8 +41,8 @@ class ExternalMemory(keras.Layer):
         cells = tf.expand_dims(tf.tanh(self.opening.over(summary)), 2) + self.differences
         return {"cells": cells, "addresses": tf.ones_like(cells[..., 0]) / self.cells}
 
-    def read(self, query: tf.Tensor, state: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
-        """From [B, K, D] to what is read [B, K, m], and the new addresses."""
+    def call(self, query: tf.Tensor, state: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+        """From [B, K, D] to what it reads [B, K, m], and the new addresses."""
         hidden = self.key.over(state["cells"]) + tf.expand_dims(self.query.over(query), 2)
         by_content = tf.nn.softmax(
             tf.reduce_sum(tf.tanh(hidden) * tf.reshape(self.scorer, [-1]), -1)

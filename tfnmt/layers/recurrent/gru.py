@@ -1,14 +1,14 @@
 """A GRU layer, with the methods of `Lstm`."""
 
-import keras
 import tensorflow as tf
 
+from tfnmt.layers.base import Layer
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.recurrent.over_time import run_over_time
 from tfnmt.layers.shapes import sizes_of
 
 
-class Gru(keras.Layer):
+class Gru(Layer):
     """Gates are in Keras's order: update, reset, candidate. The reset follows the product."""
 
     gates = 3
@@ -19,8 +19,8 @@ class Gru(keras.Layer):
         self.from_inputs = Linear(inputs, 3 * width)
         self.from_output = Linear(width, 3 * width, bias=False)
 
-    def run(
-        self, inputs: tf.Tensor, reset_mask: tf.Tensor, limit: None, training: bool
+    def call(
+        self, inputs: tf.Tensor, reset_mask: tf.Tensor, *, training: bool = False
     ) -> tf.Tensor:
         """[T, B, inputs] to [T, B, width]. `reset_mask` [T, B, 1] is 0 where a sentence starts."""
 

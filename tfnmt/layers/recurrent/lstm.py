@@ -1,9 +1,9 @@
 """An LSTM layer over packed rows, in ops that TFLite has built in."""
 
-import keras
 import numpy as np
 import tensorflow as tf
 
+from tfnmt.layers.base import Layer
 from tfnmt.layers.hardware import product
 from tfnmt.layers.initializers import Initializer
 from tfnmt.layers.recurrent.lstm_recurrence import (
@@ -15,7 +15,7 @@ from tfnmt.layers.recurrent.lstm_recurrence import (
 from tfnmt.layers.shapes import as_rows, reshape, sizes_of
 
 
-class Lstm(keras.Layer):
+class Lstm(Layer):
     """Gates are in Keras's order: input, forget, candidate, output."""
 
     gates = 4
@@ -33,8 +33,13 @@ class Lstm(keras.Layer):
         self.bias = self.add_weight((4 * width,), "zeros", name="bias")
         self.bias.assign(np.repeat([0.0, 1.0, 0.0, 0.0], width))
 
-    def run(
-        self, inputs: tf.Tensor, reset_mask: tf.Tensor, limit: CellLimit, training: bool
+    def call(
+        self,
+        inputs: tf.Tensor,
+        reset_mask: tf.Tensor,
+        limit: CellLimit = None,
+        *,
+        training: bool = False,
     ) -> tf.Tensor:
         """[T, B, inputs] to [T, B, width]. `reset_mask` [T, B, 1] is 0 where a sentence starts."""
         length, batch, _ = sizes_of(inputs)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import keras
 import tensorflow as tf
 
+from tfnmt.layers.base import Layer
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.noise import Noise, dropout
 from tfnmt.layers.recurrent.additive_attention import AdditiveAttention
@@ -22,7 +22,7 @@ class Reading(NamedTuple):
     state: dict[str, tf.Tensor]  # [B, K, D] each, after a single step
 
 
-class OneWayDecoder(keras.Layer):
+class OneWayDecoder(Layer):
     """An LSTM, attention over the source, and a second LSTM over both.
 
     What it reads of its partner enters only the readout, so its state is its own.
@@ -38,7 +38,7 @@ class OneWayDecoder(keras.Layer):
             self.partner_query = Linear(width, width)
             self.partner_readout = Linear(width, width, bias=False)
 
-    def read(
+    def call(
         self,
         embedded: tf.Tensor,
         segments: tf.Tensor,
@@ -57,7 +57,7 @@ class OneWayDecoder(keras.Layer):
                     reshape(rows, [batch * beam, length, rows.shape[-1]]), [1, 0, 2]
                 )
                 reset_mask = reset_mask_of(tf.transpose(reshape(segments, [batch * beam, length])))
-                steps = self.lstms[index].run(steps, reset_mask, None, noise is not None)
+                steps = self.lstms[index](steps, reset_mask, training=noise is not None)
                 return reshape(tf.transpose(steps, [1, 0, 2]), [batch, beam * length, self.width])
             names = STATE_NAMES[2 * index : 2 * index + 2]
             output, cell = (as_rows(state[name]) for name in names)
@@ -67,7 +67,7 @@ class OneWayDecoder(keras.Layer):
             return next_state[names[0]]
 
         bottom = run_layer(0, embedded)
-        contexts, attention = self.attention.attend(bottom, *source)
+        contexts, attention = self.attention(bottom, *source)
         top = bottom + run_layer(1, as_rows(tf.concat([bottom, contexts], 2)))
         return Reading(top, contexts, attention, next_state)
 

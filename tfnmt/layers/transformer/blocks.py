@@ -1,20 +1,19 @@
 """The Transformer's encoder and decoder layers, over rows of [N, D]."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
-import keras
 import tensorflow as tf
 
+from tfnmt.layers.base import Layer, serializable
 from tfnmt.layers.layer_norm import LayerNorm
 from tfnmt.layers.noise import Noise, dropout
-from tfnmt.layers.shapes import Size, write_slot
+from tfnmt.layers.shapes import write_slot
 from tfnmt.layers.transformer.feed_forward import FeedForward
 from tfnmt.layers.transformer.multi_head_attention import Attended, Layout, MultiHeadAttention
 
 
-@dataclass(frozen=True)
-class BlockSettings:
+@serializable
+class BlockSettings(NamedTuple):
     width: int
     feed_forward_width: int
     heads: int
@@ -22,6 +21,9 @@ class BlockSettings:
     attention_dropout: float
     activation_dropout: float
     pre_norm: bool
+
+    def get_config(self) -> dict[str, object]:
+        return self._asdict()
 
 
 class Cache(NamedTuple):
@@ -32,7 +34,7 @@ class Cache(NamedTuple):
     position: tf.Tensor  # the slot that this step fills
 
 
-class Residual(keras.Layer):
+class Residual(Layer):
     """The connection around a sub-layer, which normalises before it or after the sum."""
 
     def __init__(self, settings: BlockSettings) -> None:
@@ -43,12 +45,13 @@ class Residual(keras.Layer):
     def enter(self, rows: tf.Tensor) -> tf.Tensor:
         return self.norm(rows) if self.settings.pre_norm else rows
 
-    def leave(self, rows: tf.Tensor, result: tf.Tensor, noise: Noise | None) -> tf.Tensor:
+    def call(self, rows: tf.Tensor, result: tf.Tensor, noise: Noise | None = None) -> tf.Tensor:
+        """Adds the sub-layer's `result` to the `rows` that `enter` was given."""
         total = rows + dropout(result, self.settings.dropout, noise)
         return total if self.settings.pre_norm else self.norm(total)
 
 
-class Block(keras.Layer):
+class Block(Layer):
     def __init__(self, settings: BlockSettings) -> None:
         super().__init__()
         self.self_attention = attention_of(settings)
@@ -72,18 +75,18 @@ class Block(keras.Layer):
             keys = write_slot(cache.keys, 3, cache.position, keys)
             values = write_slot(cache.values, 3, cache.position, values)
         attended = Attended(keys, values, bias)
-        result, _ = self.self_attention.attend(inputs, layout, attended, noise)
-        return self.around_self_attention.leave(rows, result, noise), attended
+        result, _ = self.self_attention(inputs, layout, attended, noise)
+        return self.around_self_attention(rows, result, noise), attended
 
     def _feed_forward(self, rows: tf.Tensor, noise: Noise | None) -> tf.Tensor:
-        result = self.feed_forward.transform(self.around_feed_forward.enter(rows), noise)
-        return self.around_feed_forward.leave(rows, result, noise)
+        result = self.feed_forward(self.around_feed_forward.enter(rows), noise)
+        return self.around_feed_forward(rows, result, noise)
 
 
 class EncoderBlock(Block):
     """Self-attention, then the feed-forward network."""
 
-    def transform(
+    def call(
         self, rows: tf.Tensor, layout: Layout, bias: tf.Tensor, noise: Noise | None
     ) -> tf.Tensor:
         """`layout` is (B, S), and `rows` is [B * S, D]."""
@@ -99,10 +102,10 @@ class DecoderBlock(Block):
         self.source_attention = attention_of(settings)
         self.around_source_attention = Residual(settings)
 
-    def transform(
+    def call(
         self,
         rows: tf.Tensor,
-        layout: tuple[Size, Size, Size],
+        layout: Layout,
         bias: tf.Tensor,
         cache: Cache | None,
         sources: list[Attended],
@@ -112,20 +115,22 @@ class DecoderBlock(Block):
 
         Returns the new rows, the source attention [B, H, K * T, S], and the target so far.
         """
-        batch, beam, length = layout
+        batch, beam = layout.leading
         rows, target = self._attend_to_self(rows, layout, bias, cache, noise)
         # A sentence's hypotheses are so many more queries, so the source is never tiled.
-        result, weights = self._attend_to_sources(
-            self.around_source_attention.enter(rows), (batch, beam * length), sources, noise
+        inputs, queries = (
+            self.around_source_attention.enter(rows),
+            Layout(batch, beam * layout.length),
         )
-        rows = self.around_source_attention.leave(rows, result, noise)
+        result, weights = self._attend_to_sources(inputs, queries, sources, noise)
+        rows = self.around_source_attention(rows, result, noise)
         return self._feed_forward(rows, noise), weights, target
 
     def _attend_to_sources(
         self, rows: tf.Tensor, layout: Layout, sources: list[Attended], noise: Noise | None
     ) -> tuple[tf.Tensor, tf.Tensor]:
         (source,) = sources
-        return self.source_attention.attend(rows, layout, source, noise)
+        return self.source_attention(rows, layout, source, noise)
 
 
 def attention_of(settings: BlockSettings) -> MultiHeadAttention:

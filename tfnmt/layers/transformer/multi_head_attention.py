@@ -2,16 +2,23 @@
 
 from typing import NamedTuple
 
-import keras
 import tensorflow as tf
 
+from tfnmt.layers.base import Layer
 from tfnmt.layers.hardware import product
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.noise import Noise, dropout
 from tfnmt.layers.shapes import Size, reshape
 
-# The axes that rows [N, D] were flattened from: any leading ones, then the length.
-Layout = tuple[Size, ...]
+
+class Layout:
+    """The axes that rows [N, D] were flattened from: any leading ones, then the length.
+
+    Not a tuple, since Keras refuses an argument that mixes tensors and numbers.
+    """
+
+    def __init__(self, *sizes: Size) -> None:
+        *self.leading, self.length = sizes
 
 
 class Attended(NamedTuple):
@@ -22,7 +29,7 @@ class Attended(NamedTuple):
     bias: tf.Tensor  # broadcasts to [..., H, queries, S]
 
 
-class MultiHeadAttention(keras.Layer):
+class MultiHeadAttention(Layer):
     """Projecting keys and attending are separate, so that a search projects each key once.
 
     H is the heads, and E = D / H.
@@ -40,12 +47,11 @@ class MultiHeadAttention(keras.Layer):
 
     def keys_and_values(self, rows: tf.Tensor, layout: Layout) -> tuple[tf.Tensor, tf.Tensor]:
         """Two tensors of [..., H, length, E]."""
-        return self._split_heads(self.key(rows), layout), self._split_heads(
-            self.value(rows), layout
-        )
+        keys = self._split_heads(self.key(rows), layout)
+        return keys, self._split_heads(self.value(rows), layout)
 
-    def attend(
-        self, rows: tf.Tensor, layout: Layout, attended: Attended, noise: Noise | None
+    def call(
+        self, rows: tf.Tensor, layout: Layout, attended: Attended, noise: Noise | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the result [N, D] and the weights [..., H, length, S]."""
         keys, values, bias = attended
@@ -53,15 +59,15 @@ class MultiHeadAttention(keras.Layer):
         queries = self._split_heads(self.query(rows) * scale, layout)
         weights = tf.nn.softmax(product(queries, keys, transpose_b=True) + bias)
         mixed = product(dropout(weights, self.dropout, noise), values)  # [..., H, length, E]
-        if not _is_one(layout[-1]):
+        if not _is_one(layout.length):
             mixed = _swap_heads_and_length(mixed)
         return self.merge(tf.reshape(mixed, [-1, self.width])), weights
 
     def _split_heads(self, rows: tf.Tensor, layout: Layout) -> tf.Tensor:
-        head_width = self.width // self.heads
-        if _is_one(layout[-1]):
-            return reshape(rows, [*layout[:-1], self.heads, 1, head_width])
-        return _swap_heads_and_length(reshape(rows, [*layout, self.heads, head_width]))
+        leading, heads, head_width = layout.leading, self.heads, self.width // self.heads
+        if _is_one(layout.length):
+            return reshape(rows, [*leading, heads, 1, head_width])
+        return _swap_heads_and_length(reshape(rows, [*leading, layout.length, heads, head_width]))
 
 
 def _swap_heads_and_length(tensor: tf.Tensor) -> tf.Tensor:

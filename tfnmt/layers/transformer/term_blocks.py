@@ -6,9 +6,9 @@ compete with the source, and the model ends below the plain Transformer.
 
 from typing import Literal
 
-import keras
 import tensorflow as tf
 
+from tfnmt.layers.base import Layer
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.noise import Noise
 from tfnmt.layers.transformer.blocks import (
@@ -25,7 +25,7 @@ FusionKind = Literal["average", "highway", "gate", "linear"]
 _GATE_BIAS = 2.0  # A new gate lets 88% of the source through.
 
 
-class Fusion(keras.Layer):
+class Fusion(Layer):
     """Joins what attention found in the source with what it found in the terms."""
 
     def __init__(self, kind: FusionKind, width: int) -> None:
@@ -40,7 +40,7 @@ class Fusion(keras.Layer):
             assert self.gate.bias is not None
             self.gate.bias.assign(tf.fill([width], _GATE_BIAS if kind == "gate" else -_GATE_BIAS))
 
-    def join(self, source: tf.Tensor, terms: tf.Tensor) -> tf.Tensor:
+    def call(self, source: tf.Tensor, terms: tf.Tensor) -> tf.Tensor:
         """[N, D] each."""
         if self.kind == "average":
             return (source + terms) / 2
@@ -61,7 +61,7 @@ class TermEncoderBlock(Block):
         self.term_attention = _silent_attention(settings)
         self.around_term_attention = Residual(settings)
 
-    def transform(
+    def call(
         self,
         rows: tf.Tensor,
         layout: Layout,
@@ -73,8 +73,8 @@ class TermEncoderBlock(Block):
         rows, _ = self._attend_to_self(rows, layout, bias, None, noise)
         attended = Attended(*self.term_attention.keys_and_values(terms[0], layout), terms[1])
         inputs = self.around_term_attention.enter(rows)
-        result, _ = self.term_attention.attend(inputs, layout, attended, noise)
-        return self._feed_forward(self.around_term_attention.leave(rows, result, noise), noise)
+        result, _ = self.term_attention(inputs, layout, attended, noise)
+        return self._feed_forward(self.around_term_attention(rows, result, noise), noise)
 
 
 class TermDecoderBlock(DecoderBlock):
@@ -88,9 +88,9 @@ class TermDecoderBlock(DecoderBlock):
     def _attend_to_sources(
         self, rows: tf.Tensor, layout: Layout, sources: list[Attended], noise: Noise | None
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        from_source, weights = self.source_attention.attend(rows, layout, sources[0], noise)
-        from_terms, _ = self.term_attention.attend(rows, layout, sources[1], noise)
-        return self.fusion.join(from_source, from_terms), weights
+        from_source, weights = self.source_attention(rows, layout, sources[0], noise)
+        from_terms, _ = self.term_attention(rows, layout, sources[1], noise)
+        return self.fusion(from_source, from_terms), weights
 
 
 def _silent_attention(settings: BlockSettings) -> MultiHeadAttention:
