@@ -27,8 +27,8 @@ class _KerasWatcher:
         others = (finder for finder in sys.meta_path if not isinstance(finder, _KerasWatcher))
         spec: Any = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
         if spec is not None:
-            execute = spec.loader.exec_module
-            spec.loader.exec_module = lambda keras: execute(keras) or _add_stand_ins(keras)
+            steps = spec.loader.exec_module, _add_stand_ins
+            spec.loader.exec_module = lambda keras: [step(keras) for step in steps]
         return spec
 
 

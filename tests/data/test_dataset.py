@@ -1,8 +1,10 @@
 import dataclasses
 
+import keras
 import numpy as np
 import pytest
 
+from tests.support.small_models import small_model
 from tfnmt.data.prepared import CorpusMetadata, Shard
 from tfnmt.data.records import Record, read_shard
 from tfnmt.data.tfrecord import frame_tfrecord
@@ -54,11 +56,9 @@ def test_a_wrong_argument_is_echoed(sample_data, arguments):
 
 
 def test_keras_trains_a_model_on_it(sample_data):
-    from tests.support.small_models import small_model
-
-    model = small_model("transformer", sample_data.vocabulary.target.pieces)
-    model.compile("adam")
-    dev = sample_data.dataset(split="dev")
+    model = small_model("transformer", sample_data.vocabulary.target.pieces, decoder_layers=1)
+    model.compile(keras.optimizers.SGD(0.5))
+    train, dev = sample_data.dataset(16, seed=1).take(30), sample_data.dataset(1000, "dev")
     before = model.evaluate(dev, verbose=0)
-    history = model.fit(sample_data.dataset(seed=1), validation_data=dev, shuffle=False, verbose=0)
+    history = model.fit(train, validation_data=dev, shuffle=False, verbose=0)
     assert history.history["val_loss"][0] < before - 1

@@ -114,11 +114,11 @@ def test_no_decoder_can_read_its_answer_from_the_other_or_from_elmo(model):
     words = [4, 5, 6, 7, 8, 9]
     logits, labels = training_logits(model, words)
     assert labels[:, :7].tolist() == [[*words, END], [*words[::-1], END]]
-    for place in (0, 2, 5):
-        changed, _ = training_logits(model, [*words[:place], 12, *words[place + 1 :]])
+    for position in (0, 2, 5):
+        changed, _ = training_logits(model, [*words[:position], 12, *words[position + 1 :]])
         differs = np.abs(changed - logits).max(2) > 1e-5
         # A decoder first differs when it is fed the word, which is after it has predicted it.
-        assert differs.argmax(1).tolist() == [place + 1, len(words) - place]
+        assert differs.argmax(1).tolist() == [position + 1, len(words) - position]
 
 
 def test_each_decoder_reads_its_partner_up_to_its_own_step(model):
@@ -141,7 +141,7 @@ def test_each_direction_of_the_language_model_sees_only_its_past():
         batch = tf.nest.map_structure(tf.constant, fill_batch([examples], (1, 9)))
         return np.array(model.logits(batch.target, batch.source, None, None))
 
-    # Forward, place i predicts word i. Backward, it predicts word i - 1.
+    # Forward, position i predicts word i. Backward, it predicts word i - 1.
     forward, backward = np.abs(logits(6) - logits(10)).max(2) > 1e-6
     assert np.flatnonzero(forward).tolist() == [3, 4]
     assert np.flatnonzero(backward).tolist() == [0, 1, 2]

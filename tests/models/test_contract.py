@@ -44,17 +44,17 @@ def packed(sentences, length):
     features = {
         "ids": [piece % TERM_FLAG for sentence in sentences for piece in sentence],
         "terms": [piece // TERM_FLAG for sentence in sentences for piece in sentence],
-        "positions": [place for sentence in sentences for place in range(len(sentence))],
+        "positions": [position for sentence in sentences for position in range(len(sentence))],
         "segments": [number for number, sentence in enumerate(sentences, 1) for _ in sentence],
     }
     return {name: tf.constant(padded([row], length)) for name, row in features.items()}
 
 
-def test_every_architecture_and_part_is_under_contract():
+def test_every_architecture_and_optional_layer_is_under_contract():
     assert {variant.func for variant in VARIANTS.values()} == set(ARCHITECTURES)
     settings = (value for variant in VARIANTS.values() for value in variant.keywords.values())
-    parts = (getattr(value, "func", value) for value in settings)
-    assert {part for part in parts if isinstance(part, type)} == set(OPTIONAL_LAYERS)
+    layers = (getattr(value, "func", value) for value in settings)
+    assert {layer for layer in layers if isinstance(layer, type)} == set(OPTIONAL_LAYERS)
 
 
 def test_every_weight_has_one_name(model):

@@ -28,6 +28,8 @@ from tfnmt.models.elmo import Elmo
 from tfnmt.models.ensemble import Ensemble
 from tfnmt.models.transformer import Transformer
 from tfnmt.text.special_ids import END, START, TERM_FLAG
+from tfnmt.training.bindings import read_bindings
+from tfnmt.training.recipe import Recipe
 
 ROOT = Path(__file__).parents[2]
 SIZES = VocabularySizes(len(PIECES), len(PIECES), True, PIECES, PIECES)
@@ -78,6 +80,18 @@ def test_a_saved_model_has_the_same_weights_and_logits(model, tmp_path):
     np.testing.assert_array_equal(loaded(INPUTS), model(INPUTS))
 
 
+@pytest.mark.parametrize(
+    "overlay", sorted(ROOT.glob("configs/parts/*")), ids=lambda path: path.stem
+)
+def test_a_recipe_s_model_is_rebuilt_from_its_config(overlay):
+    base = "transformer" if overlay.stem == "alignment_head" else "rnn_search_plain"
+    model = Recipe(read_bindings([ROOT / f"configs/{base}.gin", overlay])).check_model()
+    rebuilt = keras.models.model_from_json(model.to_json())
+    rebuilt.set_weights(model.get_weights())
+    inputs = {"source_ids": [[4, 5, 6, END]], "target_ids": [[START, 7]]}
+    np.testing.assert_array_equal(rebuilt(inputs), model(inputs))
+
+
 def test_every_layer_has_a_call_and_is_rebuilt_from_its_config(model):
     for kind, layer in {type(layer): layer for layer in model._flatten_layers()}.items():
         assert isinstance(layer, Layer) and kind.call is not keras.Layer.call
@@ -119,13 +133,14 @@ def test_the_loss_and_metrics_are_means_over_the_real_tokens(loss):
 
 
 def test_a_fitted_model_is_saved_with_its_optimiser(tmp_path):
-    model = small_model("transformer")
+    model = documented_model(tmp_path)
+    names = list(model.named_weights())
     model.compile()
     model.fit(INPUTS, LABELS, epochs=2, verbose=0)
     model.save(tmp_path / "m.keras")
     loaded = keras.saving.load_model(tmp_path / "m.keras")
     assert loaded.optimizer.iterations == 2
-    assert loaded.named_weights().keys() == small_model("transformer").named_weights().keys()
+    assert list(loaded.named_weights()) == names
     close(loaded.predict(LISTS, verbose=0), model(INPUTS))
 
 

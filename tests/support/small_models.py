@@ -34,7 +34,7 @@ _bidirectional = functools.partial(
     target_embedding=functools.partial(TargetElmo, **_elmo),
 )
 _biases = dict.fromkeys(["position_bias", "markov_bias", "fertility_bias"], True)
-# Each part stands in at least one of these.
+# Each optional layer stands in at least one of these.
 VARIANTS = {
     "transformer": _transformer,
     "transformer-paper": functools.partial(_transformer, pre_norm=False, tie_embeddings=False),

@@ -32,9 +32,9 @@ class Layer(keras.Layer):
         vars(layer)["_construction"] = functools.partial(cls, *args, **kwargs)
         return layer
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
         # `hardware.product` chooses the precision, whatever Keras's global policy is.
-        super().__init__(**{"dtype": "float32", **kwargs})
+        super().__init__(*args, **{"dtype": "float32", **kwargs})
         self.built = True
         self._allow_non_tensor_positional_args = True  # such as the noise
 
@@ -67,11 +67,7 @@ def _encoded(value: Any) -> Any:
         value = functools.partial(value)
     if isinstance(value, functools.partial):
         name = keras.saving.get_registered_name(value.func)
-        return {
-            "__partial__": name,
-            "args": _encoded(value.args),
-            "kwargs": _encoded(value.keywords),
-        }
+        return _encoded({"__partial__": name, "args": value.args, "kwargs": value.keywords})
     if isinstance(value, tuple) and hasattr(value, "get_config"):  # Keras would make it a list.
         name = keras.saving.get_registered_name(type(value))
         return _encoded({"__record__": name, "kwargs": value.get_config()})

@@ -97,12 +97,8 @@ class Gnmt(TranslationModel):
         embedded = reshape(self.embeddings.embed_source(source, noise), [batch, length, self.width])
         embedded = dropout(tf.transpose(embedded, [1, 0, 2]), self.dropout, noise)
         with on_device(1):
-            backward = self.backward_encoder(
-                tf.reverse(embedded, [0]),
-                reset_mask_of(tf.reverse(segments, [0])),
-                limit,
-                training=training,
-            )
+            backward_inputs = tf.reverse(embedded, [0]), reset_mask_of(tf.reverse(segments, [0]))
+            backward = self.backward_encoder(*backward_inputs, limit, training=training)
         forward = self.encoder[0](embedded, reset_mask, limit, training=training)
         outputs = self._climb(
             tf.concat([forward, tf.reverse(backward, [0])], 2),

@@ -40,9 +40,8 @@ class LanguageModels(Layer):
         reset_mask = reset_mask_of(segments) * tf.expand_dims(tf.cast(follows_word, tf.float32), 2)
         layers = [reshape(self.speller(ids), [*sizes_of(ids), self.width])]
         for depth, lstm in enumerate(self._stack(direction)):
-            outputs = lstm(
-                dropout(layers[-1], self.dropout, noise), reset_mask, training=bool(noise)
-            )
+            inputs = dropout(layers[-1], self.dropout, noise)
+            outputs = lstm(inputs, reset_mask, training=bool(noise))
             layers.append(outputs + layers[-1] if depth else outputs)
         return [as_rows(tf.transpose(layer, [1, 0, 2])) for layer in layers]
 

@@ -118,10 +118,8 @@ class DecoderBlock(Block):
         batch, beam = layout.leading
         rows, target = self._attend_to_self(rows, layout, bias, cache, noise)
         # A sentence's hypotheses are so many more queries, so the source is never tiled.
-        inputs, queries = (
-            self.around_source_attention.enter(rows),
-            Layout(batch, beam * layout.length),
-        )
+        inputs = self.around_source_attention.enter(rows)
+        queries = Layout(batch, beam * layout.length)
         result, weights = self._attend_to_sources(inputs, queries, sources, noise)
         rows = self.around_source_attention(rows, result, noise)
         return self._feed_forward(rows, noise), weights, target
