@@ -1,5 +1,6 @@
 """The kinds of corpus that `train` takes, each behind the same few fields."""
 
+import dataclasses
 import hashlib
 import logging
 from collections.abc import Callable, Sequence
@@ -53,16 +54,18 @@ def text_corpus(
     from beam_pipelines.prepare import prepare
 
     def prepare_files(out: Path, recipe: "Recipe", inherited: Vocabulary | None) -> PreparedData:
+        # A run whose data was deleted needs the same data again, whatever would be learnt today.
+        own = _trained_vocabulary(out.parent)
         return prepare(
             train,
             dev,
             out,
-            recipe.prepare,
+            dataclasses.replace(recipe.prepare, new_pieces=0) if own else recipe.prepare,
             encoding=encoding,
-            vocabulary=vocabulary or inherited,
+            vocabulary=own or vocabulary or inherited,
             terms=terms,
             beam_options=beam_options,
-            store_declared=not _began_without_languages(out.parent),
+            store_declared=own is None or bool(own.languages),
         )
 
     files = BeamFiles()
@@ -116,12 +119,11 @@ def sample_corpus(beam_options: Sequence[str]) -> Corpus:
     return Corpus(SAMPLE, "the built-in sample", SAMPLE, prepare_sample)
 
 
-def _began_without_languages(folder: Path) -> bool:
-    """A run whose data was deleted needs the same data again."""
+def _trained_vocabulary(folder: Path) -> Vocabulary | None:
     if not (folder / MANIFEST).exists():
-        return False
+        return None
     run = Run(folder, read_manifest(folder))
-    return run.has_weights() and not run.vocabulary.languages
+    return run.vocabulary if run.has_weights() else None
 
 
 def _digest(name: str, files: "LocalFiles") -> str:
