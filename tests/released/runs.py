@@ -86,6 +86,18 @@ WEIGHTS_ONLY_RUNS = {
         *small("RnnSearch"),
         *UNANNOTATED,
     ),
+    "gnmt_paper": _command(
+        "gnmt_paper",
+        *small("Gnmt"),
+        *UNANNOTATED,
+        "Gnmt.low_precision = True",
+        "Gnmt.init_scale = 0.3",
+        "Gnmt.source_embedding = @RowConvolution",
+        "Prepare.vocabulary_kind = 'unigram'",
+    ),
+    "character_cnn": _command(
+        "fixed_vector parts/character_cnn parts/mixed", *small("RnnSearch"), *UNANNOTATED
+    ),
 }
 RUNS = WHOLE_RUNS | WEIGHTS_ONLY_RUNS
 

@@ -11,10 +11,11 @@ import pytest
 import tfnmt
 from tests.released.release import expected
 from tests.released.usage import command, lines_of
+from tfnmt.commands.main import main
 
 XLIFF = """<xliff version="2.0" xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en">
 <file id="f"><unit id="u"><segment><source>{}</source></segment></unit></file></xliff>"""
-# Every flag that the release's docs name. The tests here and in test_training.py use them too.
+# Every flag that the release's docs name.
 FLAGS = {
     "prepare": "train dev out languages weight encoding terms vocabulary vocabulary-size "
     "vocabulary-kind source-kind target-kind new-pieces dictionary-size drop-misaligned "
@@ -59,8 +60,6 @@ def report(folder):
 
 @pytest.mark.parametrize("name", FLAGS)
 def test_a_command_keeps_its_flags(name, capsys):
-    from tfnmt.commands.main import main
-
     with pytest.raises(SystemExit):
         main([name, "--help"])
     assert set(FLAGS[name].split()) <= set(re.findall(r"--([a-z-]+)", capsys.readouterr().out))

@@ -57,8 +57,9 @@ def test_a_new_run_starts_from_its_weights_and_data(name, released):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in WHOLE_RUNS if name != "elmo"])
+@pytest.mark.parametrize("name", sorted(WHOLE_RUNS.keys() - {"elmo", "transformer"}))
 def test_a_run_exports(name, released):
+    """ELMo has no export of its own, and the Transformer's are in test_stored_exports.py."""
     released(name)
     command(f"export {name} --format tflite --float --out model.tflite")
     assert_translates_like("model.tflite", name)
