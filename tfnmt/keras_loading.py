@@ -12,8 +12,8 @@ from typing import Any
 
 def register_models() -> None:
     """Now if Keras has been imported, and otherwise when it is."""
-    if "keras" in sys.modules:
-        _add_stand_ins(sys.modules["keras"])
+    if keras := sys.modules.get("keras"):
+        _add_stand_ins(keras)
     else:
         sys.meta_path.insert(0, _KerasWatcher())
 
@@ -47,4 +47,5 @@ class _StandIn:
 def _add_stand_ins(keras: Any) -> None:
     for path in Path(__file__).with_name("models").glob("[a-z]*.py"):
         stand_in = _StandIn(path.stem)
-        keras.saving.get_custom_objects().setdefault(f"tfnmt>{stand_in.name}", stand_in)
+        # By this name every Keras has it, also an old one beside the .tflite runtime.
+        keras.utils.get_custom_objects().setdefault(f"tfnmt>{stand_in.name}", stand_in)
