@@ -16,7 +16,7 @@ from tfnmt.data.options import LEAST_PAIRS
 from tfnmt.text.compounds import count_runs, find_words
 from tfnmt.text.markers import SYNTHETIC_LABEL
 from tfnmt.text.normalize import normalize
-from tfnmt.text.placeholders import hold_back
+from tfnmt.text.placeholders import marked_corpus_text
 from tfnmt.text.term_matcher import MAX_TERM_CHARACTERS, TermMatcher
 
 _MOST_RUNS = 2_000_000  # The commonest are held in memory.
@@ -91,7 +91,7 @@ def _term_finder(keys: list[str]) -> Callable[[str], set[str]]:
 
 def _sentences(block: str, workspace: Workspace) -> Iterator[str]:
     sources = (normalize(pair[0]).removeprefix(SYNTHETIC_LABEL) for pair in workspace.load(block))
-    return (hold_back(source)[0] for source in sources if source)
+    return (marked_corpus_text(source) for source in sources if source)
 
 
 def _count_runs(block: tuple[int, str], partitions: int, workspace: Workspace) -> tuple[int, Any]:

@@ -21,7 +21,8 @@ from tfnmt.text.encodings import Encoding
 from tfnmt.text.normalize import normalize
 from tfnmt.text.parallel import Pair
 from tfnmt.text.patterns import compiled
-from tfnmt.text.placeholders import MARK, hold_back
+from tfnmt.text.placeholder_syntax import MARK
+from tfnmt.text.placeholders import marked_corpus_text
 from tfnmt.text.term_matcher import TermMatcher
 from tfnmt.text.units import byte_ends, split_units, unit_key
 
@@ -75,7 +76,7 @@ def _translations(keys: list[str], blocks: list[str], workspace: Workspace) -> d
 
     def pairs() -> Iterator[Pair]:
         for source, target in (pair for block in blocks for pair in workspace.load(block)):
-            yield hold_back(normalize(source))[0], hold_back(normalize(target))[0]
+            yield marked_corpus_text(normalize(source)), marked_corpus_text(normalize(target))
 
     tokens = ((_keys_of(source), _keys_of(target)) for source, target in pairs())
     aligner = Aligner(tokens, False, _ITERATIONS, workspace.within("align"))

@@ -5,20 +5,12 @@ import math
 from tfnmt.models.ensemble import Ensemble
 from tfnmt.models.interface import TranslationModel
 from tfnmt.runtime.export_facts import ExportFacts
-from tfnmt.search.options import SearchOptions
+from tfnmt.runtime.trained import Trained
 from tfnmt.search.translate import takes_glossary
-from tfnmt.text.vocabulary import Vocabulary
 
 
-def facts_of(
-    model: TranslationModel,
-    vocabulary: Vocabulary,
-    options: SearchOptions,
-    max_source_length: int,
-    *,
-    int8: bool,
-    shortlist: bool,
-) -> ExportFacts:
+def facts_of(model: TranslationModel, run: Trained, *, int8: bool, shortlist: bool) -> ExportFacts:
+    vocabulary = run.vocabulary
     members = model.members if isinstance(model, Ensemble) else [model]
     return ExportFacts(
         architecture=" + ".join(type(member).__name__ for member in members),
@@ -30,6 +22,7 @@ def facts_of(
         target_pieces=vocabulary.target.size,
         dictionary_terms=len(vocabulary.terms),
         languages=vocabulary.languages,
-        max_source_length=max_source_length,
-        search=options,
+        max_source_length=run.max_source_length,
+        search=run.search,
+        profile=run.profile,
     )

@@ -23,8 +23,7 @@ def write_saved_model(graph: TextGraph, version: Path) -> None:
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(root, str(version), signatures, options)
     check_serving_ops(version)
-    ingredients = graph.model, graph.vocabulary, graph.options, graph.max_source_length
-    facts = facts_of(*ingredients, int8=False, shortlist=bool(graph.shortlist))
+    facts = facts_of(graph.model, graph.trained, int8=False, shortlist=bool(graph.shortlist))
     write_warmup_requests(version, graph.inputs, facts)
     saved_model_folder.write_facts(version, facts)
 

@@ -40,9 +40,7 @@ def write_tflite(
     beside the general ones.
     """
     model, options, vocabulary = run.load_model(), run.search, run.vocabulary
-    facts = facts_of(
-        model, vocabulary, options, run.max_source_length, int8=int8, shortlist=bool(shortlist)
-    )
+    facts = facts_of(model, run, int8=int8, shortlist=bool(shortlist))
 
     def with_beam(beam: int) -> Callable[..., Hypotheses]:
         return lambda source_ids: translate_ids(

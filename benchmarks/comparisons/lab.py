@@ -189,6 +189,7 @@ def _warm_translator(
         vocabulary=stored.vocabulary,
         search=dataclasses.replace(stored.search, **search),
         max_source_length=stored.max_source_length,
+        profile=stored.profile,
         load_model=stored.load_model,
     )
     translator = Translator(trained_engine(trained), to=test.to, glossary=glossary)

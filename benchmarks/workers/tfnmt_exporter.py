@@ -15,6 +15,7 @@ from tfnmt.search.options import SearchOptions
 from tfnmt.text.learn_wordpieces import learn_wordpieces
 from tfnmt.text.lines import read_lines
 from tfnmt.text.normalize import normalize
+from tfnmt.text.profile import CorpusProfile
 from tfnmt.text.special_ids import END
 from tfnmt.text.vocabulary import Vocabulary
 from tfnmt.training.run import Run
@@ -42,6 +43,7 @@ def random_run(base: Message) -> Any:
         vocabulary=Vocabulary(pieces, pieces),
         search=SearchOptions(prune_margin=None, length_ratio=0, length_margin=base["steps"]),
         max_source_length=100,
+        profile=CorpusProfile.of_tokenizer(pieces),
     )
 
 
@@ -59,7 +61,7 @@ def write(run: Any, form: str, out: Path) -> None:
     elif form == "recipe.tflite":
         export_run(run, "tflite", out, shortlist=run.bindings["Export"]["shortlist"])
     elif form == "saved_model":
-        graph = TextGraph(run.load_model(), run.vocabulary, run.search, run.max_source_length)
+        graph = TextGraph(run.load_model(), run)
         with adding_version(out) as version:
             write_saved_model(graph, version)
     else:

@@ -17,6 +17,7 @@ from tfnmt.runtime.translator import Translator
 from tfnmt.search.options import SearchOptions
 from tfnmt.text.learn_wordpieces import learn_wordpieces
 from tfnmt.text.markers import RESERVED
+from tfnmt.text.profile import CorpusProfile
 from tfnmt.text.vocabulary import Vocabulary
 
 pytest.importorskip("ctranslate2", reason="the ctranslate2 extra is not installed")
@@ -24,7 +25,7 @@ pytest.importorskip("ctranslate2", reason="the ctranslate2 extra is not installe
 
 def our_greedy(run, lines):
     greedy = dataclasses.replace(run.search, beam=1, split_sentences=False)
-    ingredients = run.load_model(), run.vocabulary, greedy, run.max_source_length
+    ingredients = run.load_model(), run, greedy
     return Translator(graph_engine(TextGraph(*ingredients))).translate(lines)
 
 
@@ -44,6 +45,7 @@ def untrained_run(vocabulary, *recipe):
         vocabulary=vocabulary,
         search=SearchOptions(length_ratio=0.5, length_margin=3),
         max_source_length=64,
+        profile=CorpusProfile.of_tokenizer(vocabulary.source),
     )
 
 

@@ -12,6 +12,7 @@ from tfnmt import Translator, UserError
 from tfnmt.models.ensemble import Ensemble
 from tfnmt.runtime.loading import graph_engine, text_graph
 from tfnmt.search.options import SearchOptions
+from tfnmt.text.profile import CorpusProfile
 from tfnmt.text.vocabulary import Vocabulary
 
 OPTIONS = SearchOptions(3, 0.6, 0.2, length_ratio=1.0, length_margin=2, annotate_terms=True)
@@ -33,6 +34,7 @@ def test_both_exports_agree_with_the_checkpoint(variant, tmp_path):
         vocabulary=Vocabulary(pieces, pieces, terms=("a fox", "dog")),
         search=OPTIONS,
         max_source_length=32,
+        profile=CorpusProfile.of_tokenizer(pieces),
         load_model=lambda: model,
     )
     graph = text_graph(run)

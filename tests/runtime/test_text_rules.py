@@ -13,19 +13,21 @@ from tests.support.model_forms import FORMS
 from tfnmt import Translator, UserError
 from tfnmt.runtime import graph_text
 from tfnmt.runtime.loading import graph_engine
+from tfnmt.runtime.piece_engine import PieceEngine
 from tfnmt.runtime.saved_model_session import SavedModelSession
-from tfnmt.runtime.segments import cleaning
 from tfnmt.runtime.text_graph import TextGraph
 from tfnmt.runtime.translation import COPIED_SCORE
 from tfnmt.search.options import SearchOptions
 from tfnmt.text.learn_wordpieces import learn_wordpieces
+from tfnmt.text.line_rules import LineRules
 from tfnmt.text.normalize import normalize
 from tfnmt.text.patterns import rewritten
+from tfnmt.text.profile import CorpusProfile
 from tfnmt.text.vocabulary import Vocabulary
 
 # Python's and ICU's tables differ on characters that are newer than one of them.
 CHARACTERS = st.characters(exclude_categories=["Cs", "Cn"])
-AWKWARD = list("~^_|\t\r\n\0\x85\u2028\u2581\u00a0\u3000\ufeff\u0301🦊    ")
+AWKWARD = list("qzjQZ7~^_|*\u00ad\u200b\t\r\n\0\x85\u2028\u2581\u00a0\u3000\ufeff\u0301🦊    ")
 MARKUP = [
     "<b>",
     "</b>",
@@ -37,11 +39,56 @@ MARKUP = [
     "a@b.co",
     " http://a.b/c ",
     "\n\n",
+    *["**", " _", "`a b`", "[", "](a.b)", "<li>", "<br>", "\\n", "&quot;", "&eacute;", "&#39;"],
+    *[
+        "{n, plural, one {",
+        "} other {",
+        "}}",
+        "<code>",
+        "</code>",
+        " --all",
+        "/usr/a.b",
+        "a_b",
+        "aB",
+    ],
 ]
-PROSE = ["Dr. ", ". The", "DOG RUNS", "3.5", "50%ige", "!” ", "۔", "\U0010f000"]
+PROSE = [
+    *["Dr. ", ". The", "DOG RUNS", "3.5", "50%ige", "!” ", "۔", "\U0010f000", "4. ", "- ", "1,270"],
+    *[
+        " dozen ",
+        "ZZ",
+        "Собака",
+        "ﬁ",
+        "’",
+        "«",
+        '"',
+        "(",
+        ")",
+        "?",
+        ":",
+        "   ",
+        "€",
+        "²",
+        "WHO",
+        "İI",
+    ],
+]
+HELD_TERMS = {"WHO": "OMS", "a_b": "c", "3.5": "3,5", "Dr. The": "the doctor"}
 TEXTS = st.lists(
     st.sampled_from(WORDS.split() + AWKWARD + MARKUP + PROSE) | CHARACTERS, max_size=30
 ).map("".join)
+
+
+class Parrot:
+    """Repeats its source behind the interface of a .tflite file, and notes it."""
+
+    def __init__(self, run):
+        self.vocabulary, self.options, self.profile = run.vocabulary, run.search, run.profile
+        self.max_source_length, self.takes_glossary, self.heard = 100, False, []
+
+    def search(self, source_ids, beam, n_best, terms):
+        self.heard += map(self.vocabulary.source.decode, source_ids)
+        return source_ids[:, None], np.zeros([len(source_ids), 1])
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +126,7 @@ def served(translators, folder):
 
 
 def test_a_line_feed_or_half_a_character_still_gives_one_valid_line(echo):
-    assert echo.translate(["dog~fox", "dog^ fox"]) == ["dog fox", "dog\ufffd fox"]
+    assert echo.translate(["dogqfox", "dogz fox"]) == ["dog fox", "dog\ufffd fox"]
 
 
 def test_blank_lines_stay_blank_and_in_place(echo):
@@ -89,15 +136,15 @@ def test_blank_lines_stay_blank_and_in_place(echo):
 
 
 def test_a_model_that_would_end_at_once_still_translates(echo):
-    assert echo.translate(["dog fox |"]) == ["dog"]
+    assert echo.translate(["dog fox Q"]) == ["dog"]
 
 
 def test_a_blank_best_hypothesis_gives_way_to_the_next(echo):
-    assert echo.translate(["_"]) == ["x"]
+    assert echo.translate(["j"]) == ["x"]
 
 
 def test_the_source_is_copied_when_every_hypothesis_is_blank(echo):
-    assert echo.n_best(["~~"], 1) == [[("~~", COPIED_SCORE)]]
+    assert echo.n_best(["qq"], 1) == [[("qq", COPIED_SCORE)]]
 
 
 def test_the_whole_of_a_5000_word_line_is_translated(echo):
@@ -113,8 +160,8 @@ def test_the_whole_of_a_long_line_without_spaces_is_translated(echo):
 
 def test_sentences_are_translated_one_by_one_and_keep_their_spacing(echo):
     # The model ends a sentence that holds | after its first piece, and so shows where one ends.
-    assert echo.translate(["dog | runs.  fox | runs.\tit | rains"]) == ["dog  fox\tit"]
-    assert echo.translate(["dog | Dr. We 3.5"]) == ["dog"]
+    assert echo.translate(["dog Q runs.  Yes Q runs.\tit Q rains"]) == ["dog  Yes\tit"]
+    assert echo.translate(["dog Q Dr. We"]) == ["dog"]
     paragraphs = [
         "We stay. They go!\n\nIt rains?  Yes.",
         "他说好。行！他说：“好。”行",
@@ -136,9 +183,71 @@ def test_placeholders_come_out_once_and_unchanged(echo):
 
 
 def test_placeholders_that_the_model_drops_are_put_back_in_their_order(echo):
-    assert echo.translate(["dog | <b>%s</b> sees %d and {name} runs"]) == [
-        "dog <b>%s</b> %d {name}"
+    (text,) = echo.translate(["dog Q <b>%s</b> sees %d and {name} runs"])
+    assert text.replace("dog", "").split() == ["<b>%s</b>", "%d", "{name}"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *["777", "$17.77", "2027-07-07", "---", "77\u00a0700 €", "Собака\u00a0бежит, 7."],
+        *["the dog runs. 77.", "dog 48713 runs", "a 2.17.7 fox", "dog 7 runs", "dog A370 at 7km"],
+        *["the Собака бежит dog", "dog → 7 m² ½ fox", "7. Dog runs.", "  - [ ] dog", "> # dog"],
+        *["“dog runs. Fox sees.”", "(dog runs.)", "a **dog** and _fox_ ~~go~~", "a `quiz j` dog"],
+        *["a [dog](quiz/j.md) runs", "go /quiz/j.jpg quiz.txt C:\\quiz\\j", "go --quiz=j -j now"],
+        *["a quiz_j jQuery $quiz %QUIZ% dog", "a %#@quiz@ %L7 %7$*2$d {quiz-j} dog", "a\\ndog"],
+        *['<j controls>a <a title="q>j">dog</a> <!-- quiz -->', "a &quot;dog&quot; &zwj; runs"],
+        *["<script>quiz('j')</script>a <code>quiz j</code> dog", "  -q,  --quiz      the dog"],
+        "a {q, plural, =7 {# dog} zero {{j, select, quiz {fox} other {{q} go}}}} runs.",
+    ],
+)
+def test_what_the_model_would_damage_comes_through(echo, line):
+    assert echo.translate([line]) == [line]
+
+
+@pytest.mark.parametrize(
+    ("line", "translation"),
+    [
+        ("a\u00a0dog ru\u00adns\u200b ho\u2060me", "a dog runs home"),
+        ("\u200fthe ﬁne ｄｏｇ’s caf&eacute; dog&rsquo;s", "the fine dog's café dog's"),
+        (
+            "a {n, plural, one {# dogjfox} other {wejgo}}",
+            "a {n, plural, one {# dog fox} other {we go}}",
+        ),
+        ("**ajdog** <i>ajfox</i> [wejgo](j)", "**a dog** <i>a fox</i> [we go](j)"),
+        ("e-jmail and/jor", "e- mail and/ or"),
+        ("the ZZ dogs run", "the dogs run"),
+        ("a dozen is ZZ", "a do\ufffden is 99"),
+    ],
+)
+def test_the_model_reads_plain_words_and_invents_no_number(echo, line, translation):
+    assert echo.translate([line]) == [translation]
+
+
+def test_no_translation_is_repeated_once_its_placeholders_are_back(echo):
+    for found in echo.n_best(["a <b>dogj</b> runs", "a %sj dog"], 6):
+        assert len({translation.text for translation in found}) == len(found) > 1
+
+
+def test_a_term_in_capitals_matches_only_capitals_and_any_term_can_match(echo):
+    glossary = {"US": "USA", "Yahoo! Mail": "Post", "AT&amp;T": "Firma", "iphone": "Handy"}
+    glossary |= {"covid-19": "Corona", "fox": "x" * 500}
+    lines = ["we go with us", "the US stay", "THE US STAY", "see Yahoo! Mail and AT&amp;T now"]
+    lines += ["an iPhone at https://a.b/US", "COVID-19 and 77 fox runs"]
+    assert echo.translate(lines, glossary=glossary) == [
+        *["we go with us", "the USA stay", "THE USA STAY", "see Post and Firma now"],
+        *["an Handy at https://a.b/US", f"Corona and 77 {'x' * 500} runs"],
     ]
+
+
+def test_turkish_capitals_keep_their_dots(tmp_path):
+    class Turkish(EchoRun):
+        profile = CorpusProfile(("Latin",), "", dotless_source=True, dotless_target=True)
+
+    engines = graph_engine(TextGraph(*Turkish().graph_arguments())), PieceEngine(Parrot(Turkish()))
+    for engine in engines:
+        assert Translator(engine).translate(["BİR KIR"]) == ["BİR KIR"]
+    assert engines[1]._model.heard == ["Bir kır"]
 
 
 def test_a_sentence_with_more_placeholders_than_slots_keeps_them_all(echo):
@@ -147,14 +256,14 @@ def test_a_sentence_with_more_placeholders_than_slots_keeps_them_all(echo):
 
 
 def test_a_sentence_in_capitals_is_translated_as_an_ordinary_one_and_stays_in_capitals(echo):
-    assert echo.translate(["A DOG_RUNS AT %s HOME.", "YES | DOG RUNS"]) == [
+    assert echo.translate(["A DOGJRUNS AT %s HOME.", "Yes Q dog runs"]) == [
         "A DOG RUNS AT %s HOME.",
-        "YES",
+        "Yes",
     ]
 
 
 def test_each_line_of_a_batch_gets_its_own_glossary_terms(echo):
-    glossary = {"DOG": "Hund", "sees a fox": ["sieht", "sah"], "他说": "行好", "home": "Heim"}
+    glossary = {"Dog": "Hund", "sees a fox": ["sieht", "sah"], "他说": "行好", "home": "Heim"}
     lines = ["dog", "the fox sees a fox and runs and runs and runs", "dogs run", "行他说", ""]
     short, long, inflected, chinese, blank = echo.translate(lines, glossary=glossary)
     assert "Hund" in short and "Heim" not in short
@@ -164,7 +273,7 @@ def test_each_line_of_a_batch_gets_its_own_glossary_terms(echo):
 
 
 def test_n_best_lists_are_distinct_and_best_first(echo):
-    found, blank = echo.n_best(["dog_ _fox", ""], 4)
+    found, blank = echo.n_best(["dogj jfox", ""], 4)
     assert [translation.text for translation in found[:1]] == ["dog fox"]
     assert {"dogx fox", "dog xfox"} <= {translation.text for translation in found}
     assert len({translation.text for translation in found}) == len(found)
@@ -183,22 +292,26 @@ def test_a_space_that_the_vocabulary_lacks_is_read_as_an_ordinary_one(echo):
 
 def test_a_space_that_the_vocabulary_has_is_kept():
     french = learn_wordpieces({"Oui\u00a0!": 500}, 400)
-    assert rewritten("Oui\u00a0!\u2009", cleaning(french)) == "Oui\u00a0! "
+    assert (
+        rewritten("Oui\u00a0!\u2009", LineRules(CorpusProfile.of_tokenizer(french)).cleaning)
+        == "Oui\u00a0! "
+    )
 
 
 def test_a_lone_surrogate_is_replaced(echo):
     assert echo.translate(["dog \ud83d"]) == ["dog \ufffd"]
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
-@given(st.lists(TEXTS, max_size=4), st.sampled_from([1, 3]))
-def test_the_three_forms_agree(translators, lines, count):
-    expected = translators["tflite"].n_best(lines, count)
+@settings(derandomize=True, deadline=None, max_examples=250)
+@given(st.lists(TEXTS, max_size=4), st.sampled_from([1, 3]), st.sampled_from([None, HELD_TERMS]))
+def test_the_three_forms_agree(translators, lines, count, glossary):
+    expected = translators["tflite"].n_best(lines, count, glossary=glossary)
     for form in ("run", "savedmodel"):
-        for ours, theirs in zip(translators[form].n_best(lines, count), expected, strict=True):
+        found = translators[form].n_best(lines, count, glossary=glossary)
+        for ours, theirs in zip(found, expected, strict=True):
             assert [t.score for t in ours] == pytest.approx([t.score for t in theirs], abs=1e-4)
-            # With two underscores, "x " and " x" tie.
-            if all(line.count("_") < 2 for line in lines):
+            # With two of j, "x " and " x" tie.
+            if all(line.lower().count("j") < 2 for line in lines):
                 assert [t.text for t in ours] == [t.text for t in theirs]
 
 
@@ -226,9 +339,9 @@ def test_the_saved_model_itself_refuses_over_a_million_characters(served):
 
 
 def test_requests_that_serving_batches_together_keep_their_own_settings(served):
-    outputs = served("n_best", ["_", "_", "dog_", "dog_"], beam=[1, 4, 4, 4], n_best=[1, 1, 2, 1])
+    outputs = served("n_best", ["j", "j", "dogj", "dogj"], beam=[1, 4, 4, 4], n_best=[1, 1, 2, 1])
     assert outputs["translation"].tolist() == [
-        [b"_", b""],
+        [b"j", b""],
         [b"x", b""],
         [b"dog", b"dogx"],
         [b"dog", b""],
@@ -252,7 +365,7 @@ def test_a_client_is_told_of_bad_settings(served, beam, n_best, message):
 
 def test_a_live_translator_follows_the_weights_and_outlasts_a_new_seed():
     arguments = EchoRun().graph_arguments()
-    model, vocabulary = arguments[:2]
+    model, vocabulary = arguments[0], arguments[1].vocabulary
     translator = Translator(graph_engine(TextGraph(*arguments)))
     assert translator.translate(["dog"]) == ["dog"]
     table = model.table.numpy()
@@ -264,7 +377,7 @@ def test_a_live_translator_follows_the_weights_and_outlasts_a_new_seed():
 
 def test_each_side_has_its_own_tokenizer(tmp_path):
     source, target = (learn_wordpieces({word: 5000}, 400) for word in ("fox", "AXE"))
-    graph = TextGraph(EchoModel(source), Vocabulary(source, target), SearchOptions(beam=1), 16)
+    graph = TextGraph(EchoModel(source), EchoRun(Vocabulary(source, target), SearchOptions(beam=1)))
     write_saved_model(graph, tmp_path)
     expected = [target.decode(source.encode("fox"))]
     assert expected != ["fox"]

@@ -27,7 +27,7 @@ class RecordingModel:
     def __init__(self):
         run = EchoRun()
         self.vocabulary, self.options = run.vocabulary, run.search
-        self.max_source_length = run.max_source_length
+        self.max_source_length, self.profile = run.max_source_length, run.profile
         self.takes_glossary, self.searches = False, []
 
     def search(self, source_ids, beam, n_best, terms):

@@ -1,8 +1,8 @@
 """A model whose output is known: it repeats its source, but for a few characters.
 
-~ becomes the byte for a line feed, and ^ the first byte of an emoji.
-_ becomes a space or, a little less likely, the letter x.
-| makes END the likeliest piece at every step of its sentence.
+q becomes the byte for a line feed, and z the first byte of an emoji.
+j becomes a space or, a little less likely, the letter x. The digit 7 becomes 1.
+Q makes END the likeliest piece at every step of its sentence. Z becomes the digit 9.
 """
 
 import dataclasses
@@ -15,6 +15,7 @@ import tensorflow as tf
 from tfnmt.models.interface import Decoded, TranslationModel
 from tfnmt.search.options import SearchOptions
 from tfnmt.text.learn_wordpieces import learn_wordpieces
+from tfnmt.text.profile import CorpusProfile
 from tfnmt.text.special_ids import END
 from tfnmt.text.vocabulary import Vocabulary
 
@@ -36,9 +37,11 @@ class EchoModel(TranslationModel):
         ids = {wordpieces.piece(i): i for i in range(wordpieces.size)}
         table = 30 * np.eye(wordpieces.size, dtype=np.float32)
         for character, replacements in {
-            "~": {"<0x0A>": 30},
-            "^": {"<0xF0>": 30},
-            "_": {"▁": 30, "x": 29},
+            "q": {"<0x0A>": 30},
+            "z": {"<0xF0>": 30},
+            "j": {"▁": 30, "x": 29},
+            "7": {"<0x31>": 30},
+            "Z": {"<0x39>": 30},
         }.items():
             row = table[ids[f"<0x{ord(character):02X}>"]]
             row[:] = 0
@@ -49,7 +52,7 @@ class EchoModel(TranslationModel):
         table[0, END] = 30  # on the source's padding
         self.table = self.add_weight(shape=table.shape, initializer="zeros", name="table")
         self.table.assign(table)
-        self.hurry = ids["<0x7C>"]
+        self.hurry = ids["<0x51>"]
         self.end_bonus = 31 * np.eye(wordpieces.size, dtype=np.float32)[END]
 
     def encode(self, source, noise=None):
@@ -80,5 +83,9 @@ class EchoRun:
     def load_model(self):
         return EchoModel(self.vocabulary.target)
 
+    @property
+    def profile(self):
+        return CorpusProfile(("Latin", "Han"), "。！？，：“”۔؟%&", ("dozen",))
+
     def graph_arguments(self):
-        return self.load_model(), self.vocabulary, self.search, self.max_source_length
+        return self.load_model(), self

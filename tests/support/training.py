@@ -33,7 +33,7 @@ def recipe_of(*lines):
 def new_run(folder, recipe, data):
     with locked_run_folder(folder):
         corpus = {"description": str(data.folder), "identity": data.fingerprint}
-        return start_run(folder, recipe.bindings, data, corpus=corpus, init_from=None)
+        return start_run(folder, recipe.bindings, data, corpus=corpus)
 
 
 def trainer_of(run, recipe, data, callbacks=None):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tfnmt.data.encoding import encode_pair
 from tfnmt.runtime.graph_parts import GraphPartMaker
+from tfnmt.runtime.graph_terms import read_glossaries
 from tfnmt.runtime.parts import PartMaker
 from tfnmt.search.options import SearchOptions
 from tfnmt.text.cutting import Cutter
@@ -103,7 +104,7 @@ def makers_of(kind):
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)] * 2, autograph=False)
     def in_graph(texts, glossaries):
         maker = GraphPartMaker(vocabulary, options, Cutter(tokenizer, 12))
-        parts = maker.parts(texts, tf.range(tf.size(texts)), None, glossaries)
+        parts = maker.parts(texts, tf.range(tf.size(texts)), None, read_glossaries(glossaries))
         return parts.ids, parts.terms, parts.words
 
     return vocabulary, PartMaker(vocabulary, options, 12), in_graph

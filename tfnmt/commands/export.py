@@ -148,7 +148,7 @@ def _export_ctranslate2(run: "Run | EnsembleRun", folder: Path, int8: bool) -> "
         # It has none of the rules for text either.
         plain = {"split_sentences": False, "protect_placeholders": False, "restore_capitals": False}
         greedy = dataclasses.replace(run.search, beam=1, **plain)
-        graph = TextGraph(run.load_model(), run.vocabulary, greedy, run.max_source_length)
+        graph = TextGraph(run.load_model(), run, greedy)
         return verify(
             lambda lines, to: translate_with_ctranslate2(temporary, lines, 1),
             Translator(graph_engine(graph)).translate,

@@ -131,8 +131,8 @@ class TrainingJob:
             self.folder,
             recipe.bindings,
             data,
+            parent,
             corpus={"description": corpus.description, "identity": corpus.identity},
-            init_from=str(parent.folder.resolve()) if parent else None,
         )
         return run, recipe, data
 

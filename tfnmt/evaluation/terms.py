@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tfnmt.text.glossary import Glossary
 from tfnmt.text.normalize import normalize
-from tfnmt.text.placeholders import hold_back
+from tfnmt.text.placeholders import wrapped_corpus_text
 
 
 class TermUse(NamedTuple):
@@ -19,8 +19,8 @@ class TermUse(NamedTuple):
 
 def term_use(sources: Sequence[str], translations: Sequence[str], glossary: Glossary) -> TermUse:
     verdicts = [
-        any(form in translation for form in glossary.forms[match.key])
+        any(form in translation for form in glossary.forms[key])
         for source, translation in zip(sources, translations, strict=True)
-        for match in glossary.find(hold_back(normalize(source))[0])
+        for key in glossary.keys_in_line(wrapped_corpus_text(normalize(source)))
     ]
     return TermUse(len(verdicts), sum(verdicts))

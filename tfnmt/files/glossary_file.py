@@ -67,14 +67,16 @@ class GlossaryFile:
 
     def _watch(self, glossary: Glossary, lines: list[str]) -> None:
         self._lines_to_watch -= len(lines)
-        keys = {match.key for line in lines for match in glossary.find(line)}
+        keys = {key for line in lines for key in glossary.keys_in_line(line)}
         # A term that is its own translation says nothing of the direction.
         if any(term_key(glossary.forms[key][0]) != term_key(key) for key in keys):
             self._lines_to_watch = 0
             return
         if self._translations is None:
             forms = {term_key(form) for forms in glossary.forms.values() for form in forms}
-            self._translations = TermMatcher(dict.fromkeys(forms - glossary.forms.keys() - {""}))
+            self._translations = TermMatcher(
+                dict.fromkeys(forms - {"", *map(term_key, glossary.forms)})
+            )
         if any(map(self._translations.find, lines)):
             self._lines_to_watch = 0
             source, target = self._files.own_direction()

@@ -7,6 +7,7 @@ from typing import Any
 
 from tfnmt.formats import check_version
 from tfnmt.search.options import SearchOptions
+from tfnmt.text.profile import CorpusProfile
 
 FORMAT_VERSION = 1
 FACTS_FILE = "tfnmt.json"
@@ -25,6 +26,7 @@ class ExportFacts:
     languages: tuple[str, ...]
     max_source_length: int
     search: SearchOptions
+    profile: CorpusProfile | None  # The first release's exports have none.
 
     def to_json(self, **more: Any) -> bytes:
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self), **more}
@@ -34,8 +36,11 @@ class ExportFacts:
     def of_json(cls, stored: dict[str, Any], what: str) -> "ExportFacts":
         """Raises KeyError or TypeError if a field is missing or malformed."""
         check_version(stored["format_version"], FORMAT_VERSION, what)
+        stored = {"profile": None} | stored
         fields = {field.name: stored[field.name] for field in dataclasses.fields(cls)}
         fields.update(
-            search=SearchOptions(**fields["search"]), languages=tuple(fields["languages"])
+            search=SearchOptions(**fields["search"]),
+            languages=tuple(fields["languages"]),
+            profile=fields["profile"] and CorpusProfile.of_json(fields["profile"]),
         )
         return cls(**fields)

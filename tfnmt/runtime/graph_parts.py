@@ -44,9 +44,9 @@ class GraphPartMaker:
         sentences: tf.Tensor,
         lines: tf.Tensor,
         tags: tf.Tensor | None,
-        glossaries: tf.Tensor | None,
+        table: graph_terms.GlossaryTable | None,
     ) -> Parts:
-        """`lines` gives each sentence's line; `tags` and `glossaries` are by line."""
+        """`lines` gives each sentence's line; `tags` and the `table`'s entries are by line."""
         tokens = self.source.encode(sentences)
         ids, splits = tokens.values, tokens.row_splits
         starts = part_starts(self._cutter, ids, splits)
@@ -61,20 +61,17 @@ class GraphPartMaker:
         ends += tf.gather(graph_terms.sentence_starts(sentences), tokens.value_rowids())
         if self._vocabulary.terms:
             matches = graph_terms.find_terms(units, tf.constant(self._vocabulary.terms))
-            first, last = _pieces_of(matches, ends)
-            opened, closed = (
-                tf.searchsorted(x, tf.range(tf.size(ids)), "right") for x in (first, last + 1)
-            )
-            ids += TERM_FLAG * tf.cast(opened > closed, tf.int32)
+            first, last = _pieces_of(matches, units, ends)
+            is_flagged = graph_terms.is_inside(tf.size(ids), first, last + 1)
+            ids += TERM_FLAG * tf.cast(is_flagged, tf.int32)
 
         items, terms = [_Items(tf.range(tf.size(ids)), PIECE_ORDER, ids)], None
         if tags is not None:
             items.append(_Items(starts, TAG_ORDER, tf.gather(tags, tf.gather(lines, sentence))))
-        if glossaries is not None:
-            table = graph_terms.read_glossaries(glossaries)
+        if table is not None:
             prefixes = graph_terms.line_prefix(tf.gather(lines, units.sentence))
             matches = graph_terms.find_terms(units, table.keys, prefixes)
-            first, last = _pieces_of(matches, ends)
+            first, last = _pieces_of(matches, units, ends)
             owners, forms = tf.gather(part_of, first), tf.gather(table.forms, matches.key)
             encoded = forms.with_values(self.target.encode_term(forms.values))
             terms = tf.RaggedTensor.from_value_rowids(
@@ -109,6 +106,10 @@ class GraphPartMaker:
         ]
 
 
-def _pieces_of(matches: graph_terms.Matches, ends: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Each match's first and last piece."""
-    return tf.searchsorted(ends, matches.start, "right"), tf.searchsorted(ends, matches.end)
+def _pieces_of(
+    matches: graph_terms.Matches, units: graph_terms.Units, ends: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each match's first and last piece. `ends` are the pieces'."""
+    start = tf.gather(units.ends - tf.strings.length(units.text), matches.first)
+    end = tf.gather(units.ends, matches.stop - 1)
+    return tf.searchsorted(ends, start, "right"), tf.searchsorted(ends, end)

@@ -106,12 +106,20 @@ def _usable_first(
     texts: tf.Tensor, scores: tf.Tensor, n_best: int | tf.Tensor, width: int | tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """[R, K] to [R, width]: the `n_best` best that are neither blank nor repeats."""
-    slots = tf.range(tf.shape(texts)[1])
-    same_as_better = (texts[:, :, None] == texts[:, None, :]) & (slots[:, None] > slots)
-    unusable = tf.strings.regex_full_match(texts, NO_TEXT) | tf.reduce_any(same_as_better, axis=2)
-    padding = [[0, 0], [0, width]]
-    scores = tf.pad(tf.where(unusable, NO_SCORE, scores), padding, constant_values=NO_SCORE)
+    scores = tf.where(tf.strings.regex_full_match(texts, NO_TEXT), NO_SCORE, scores)
+    texts, scores = distinct_best_first(texts, scores, width)
+    return texts, tf.where(tf.range(width) < n_best, scores, NO_SCORE)
+
+
+def distinct_best_first(
+    texts: tf.Tensor, scores: tf.Tensor, width: int | tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """[R, K] to [R, width]. What is left over holds "" and NO_SCORE."""
+    ranks = tf.range(tf.shape(texts)[1])
+    same_as_better = (texts[:, :, None] == texts[:, None, :]) & (ranks[:, None] > ranks)
+    scores = tf.where(tf.reduce_any(same_as_better, axis=2), NO_SCORE, scores)
+    scores = tf.pad(scores, [[0, 0], [0, width]], constant_values=NO_SCORE)
     scores, chosen = tf.math.top_k(scores, width)
-    texts = tf.gather(texts, tf.minimum(chosen, slots[-1]), batch_dims=1)
-    kept = (scores >= LOWEST_SCORE) & (tf.range(width) < n_best)
+    texts = tf.gather(texts, tf.minimum(chosen, ranks[-1]), batch_dims=1)
+    kept = scores >= LOWEST_SCORE
     return tf.where(kept, texts, ""), tf.where(kept, scores, NO_SCORE)

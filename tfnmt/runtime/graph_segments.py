@@ -1,102 +1,135 @@
-"""The functions of `tfnmt.runtime.segments`, in the graph and for all lines at once."""
+"""The functions of `tfnmt.runtime.segments`, in the graph and for all lines at once.
+
+B is the lines, G their segments, and N the translations asked for.
+"""
 
 from typing import NamedTuple
 
 import tensorflow as tf
 
 from tfnmt.runtime import graph_placeholders, graph_text
-from tfnmt.runtime.segments import LETTER
+from tfnmt.runtime.graph_search import distinct_best_first
+from tfnmt.runtime.graph_terms import GlossaryTable, with_terms_held
+from tfnmt.runtime.graph_text import holds, indices_where, rewritten
 from tfnmt.runtime.translation import BLANK_LINE
 from tfnmt.search.options import SearchOptions
-from tfnmt.text import placeholders, sentences
-from tfnmt.text.markers import BREAK, JOINT
-from tfnmt.text.patterns import Rewrite
+from tfnmt.text import sentences
+from tfnmt.text.line_rules import CONTROLS, PLAIN_LINE, TRIMMING, LineRules
+from tfnmt.text.markers import BREAK, EDGE
+from tfnmt.text.patterns import LETTER
+from tfnmt.text.placeholder_syntax import WRAPPED
+from tfnmt.text.placeholders import UNWRAPPING
 
 
 class Segments(NamedTuple):
-    """[G] each, but for `held`. Each sentence has a gap before and after it, which may be empty."""
+    """[G] each. Those of a line stand together, in order."""
 
-    text: tf.Tensor  # what a model reads, for a sentence; else with marks for its placeholders
+    text: tf.Tensor
     line: tf.Tensor
     is_sentence: tf.Tensor
-    in_capitals: tf.Tensor
-    held_count: tf.Tensor
-    held: tf.Tensor  # the placeholders of all segments, end to end
+
+    @property
+    def goes_on(self) -> tf.Tensor:
+        return self.line == tf.concat([self.line, [-1]], 0)[1:]
 
 
-def split_lines(lines: tf.Tensor, rules: list[Rewrite], options: SearchOptions) -> Segments:
-    text = tf.strings.strip(graph_text.rewritten(graph_text.composed(lines), rules))
+class Candidates(NamedTuple):
+    """Of R stretches of text."""
+
+    texts: tf.Tensor  # [R, N]
+    totals: tf.Tensor  # [R, N]
+    searches: tf.Tensor  # [R]
+    has_terms: tf.Tensor  # [R]
+
+    @classmethod
+    def copied(cls, text: tf.Tensor, count: int | tf.Tensor) -> "Candidates":
+        texts, zeros = tf.tile(text[:, None], [1, count]), tf.zeros_like(text, tf.int32)
+        return cls(texts, tf.zeros_like(texts, tf.float32), zeros, zeros > 0)
+
+    def updated(self, indices: tf.Tensor, new: "Candidates") -> "Candidates":
+        pairs = zip(self, new, strict=True)
+        return Candidates(*(tf.tensor_scatter_nd_update(a, indices[:, None], b) for a, b in pairs))
+
+    def joined(self, owners: tf.Tensor, count: tf.Tensor, separator: str = "") -> "Candidates":
+        """To `count` rows, each of the stretches that `owners` [R] give to it."""
+        totals, searches, terms = (
+            tf.math.unsorted_segment_sum(values, owners, count)
+            for values in (self.totals, self.searches, tf.cast(self.has_terms, tf.int32))
+        )
+        texts = tf.strings.unsorted_segment_join(self.texts, owners, count, separator)
+        return Candidates(texts, totals, searches, terms > 0)
+
+
+def split_lines(
+    lines: tf.Tensor, rules: LineRules, options: SearchOptions, table: GlossaryTable | None
+) -> Segments:
+    text = graph_text.composed(lines)
+    numbers = tf.range(tf.size(text))
+    if table is not None:
+        return _split(text, numbers, rules, options, table)
+    is_plain = tf.strings.regex_full_match(text, PLAIN_LINE) & ~holds(text, rules.unusual)
+    plain = Segments(text, numbers, is_plain)
+
+    def with_the_others() -> Segments:
+        others = _split(tf.where(is_plain, "", text), numbers, rules, options, None)
+        return _together(_kept(plain, is_plain), others)
+
+    return tf.cond(tf.reduce_all(is_plain), lambda: plain, with_the_others)
+
+
+def joined_lines(
+    segments: Segments, translations: Candidates, line_count: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """From each segment's translations to each line's texts and scores, [B, N]."""
+    lines = translations.joined(segments.line, line_count)
+    texts = rewritten(lines.texts, [*UNWRAPPING, *sentences.JOINS])
+    scores = lines.totals / tf.cast(tf.maximum(lines.searches, 1), tf.float32)[:, None]
+    return distinct_best_first(texts, scores, tf.shape(texts)[1])
+
+
+def _split(
+    text: tf.Tensor,
+    numbers: tf.Tensor,
+    rules: LineRules,
+    options: SearchOptions,
+    table: GlossaryTable | None,
+) -> Segments:
+    text = rewritten(text, [*CONTROLS, *TRIMMING, ("[ \t\n]+$", "")])
     text = tf.where(tf.strings.regex_full_match(text, BLANK_LINE), "", text)
-    held = tf.zeros([0], tf.string)
-    if options.protect_placeholders:
-        text, held = graph_placeholders.hold_back(text)
+    wrapped = rewritten(text, rules.wrapping) if options.protect_placeholders else text
+    wrapped = wrapped if table is None else with_terms_held(wrapped, numbers, table)
+    has_letters = holds(tf.strings.regex_replace(wrapped, WRAPPED, ""), LETTER)
+    chosen = indices_where(has_letters)
+    marked, held = graph_placeholders.hold_back(tf.gather(wrapped, chosen), WRAPPED)
+    marked, edges = rewritten(marked, rules.cleaning), sentences.GAP_EDGES
     if options.split_sentences:
-        text = tf.where(
-            graph_text.holds(text, sentences.CAPITAL),
-            graph_text.rewritten(text, sentences.BREAKS),
-            graph_text.rewritten(text, sentences.BREAKS_WITHOUT_CAPITALS),
+        has_capitals, edges = holds(marked, sentences.CAPITAL), sentences.EDGES
+        marked = tf.where(
+            has_capitals,
+            rewritten(marked, sentences.BREAKS),
+            rewritten(marked, sentences.BREAKS_WITHOUT_CAPITALS),
         )
-    chunks = graph_text.split(text, BREAK)
-    rest = tf.strings.regex_replace(chunks.values, f"^[{sentences.GAP}]+", "")
-    core = tf.strings.regex_replace(rest, f"[{sentences.GAP}]+$", "")
-    whole, rest_length, core_length = map(tf.strings.length, (chunks.values, rest, core))
-    lead = tf.strings.substr(chunks.values, tf.zeros_like(whole), whole - rest_length)
-    trail = tf.strings.substr(rest, core_length, rest_length - core_length)
-    is_joint = (
-        (graph_text.places_in_rows(chunks) > 0) & (core != "") & ((lead == "") | (lead == " "))
+    chunks = graph_text.split(marked, BREAK)
+    thinned = graph_text.for_some(
+        holds(chunks.values, sentences.CROWDED),
+        chunks.values,
+        lambda text: rewritten(text, sentences.THINNING),
     )
-
-    text = tf.reshape(tf.stack([tf.where(is_joint, JOINT, lead), core, trail], 1), [-1])
-    held_count = graph_text.count_of(text, placeholders.MARK)
-    is_sentence = (tf.range(tf.size(text)) % 3 == 1) & tf.where(
-        held_count > 0,
-        graph_text.holds(text, LETTER),
-        ~tf.strings.regex_full_match(text, BLANK_LINE),
+    chunks = graph_text.split(graph_text.joined_rows(chunks.with_values(thinned), BREAK), BREAK)
+    fields = graph_text.split(rewritten(EDGE + chunks.values + BREAK, edges), BREAK)
+    segments = Segments(
+        graph_placeholders.filled(fields.values, held.values),
+        tf.gather(chosen, tf.gather(chunks.value_rowids(), fields.value_rowids())),
+        holds(fields.values, LETTER),
     )
-    in_capitals = (
-        is_sentence & options.restore_capitals & graph_text.holds(text, sentences.SHOUTING)
-    )
-    in_capitals &= ~graph_text.holds(text, sentences.NOT_CAPITALS)
-    tail = tf.strings.regex_replace(text, sentences.UP_TO_FIRST_LETTER, "")
-    head_length = tf.strings.length(text) - tf.strings.length(tail)
-    head = tf.strings.substr(text, tf.zeros_like(head_length), head_length)
-    read = tf.where(in_capitals, head + tf.strings.lower(tail, "utf-8"), text)
-    read = graph_text.normalize(graph_placeholders.numbered(read))
-    line = tf.repeat(chunks.value_rowids(), 3)
-    return Segments(
-        tf.where(is_sentence, read, text), line, is_sentence, in_capitals, held_count, held
-    )
+    copied = _kept(Segments(wrapped, numbers, has_letters), ~has_letters & (wrapped != ""))
+    return _together(copied, _kept(segments, fields.values != ""))
 
 
-def joined(
-    segments: Segments, translations: tf.Tensor, has_terms: tf.Tensor, line_count: tf.Tensor
-) -> tf.Tensor:
-    """From each sentence's translations [G, N] to each line's [B, N]."""
-    holds_any, is_sentence = segments.held_count > 0, segments.is_sentence
-    texts = tf.where(
-        (holds_any & ~has_terms)[:, None],
-        tf.strings.regex_replace(translations, placeholders.PLACEHOLDER, ""),
-        translations,
-    )
-    shouted = tf.strings.upper(texts, "utf-8")
-    texts = tf.where((segments.in_capitals & ~has_terms)[:, None], shouted, texts)
-    texts = tf.where(is_sentence[:, None], texts, segments.text[:, None])
+def _kept(segments: Segments, mask: tf.Tensor) -> Segments:
+    return Segments(*(tf.boolean_mask(values, mask) for values in segments))
 
-    width, ends = tf.shape(texts)[1], tf.cumsum(segments.held_count)
-    needs_held = holds_any[:, None] | graph_text.holds(texts, placeholders.SLOT)
-    texts, places = tf.reshape(texts, [-1]), tf.where(tf.reshape(needs_held, [-1]))
 
-    def with_held(place: tf.Tensor) -> tf.Tensor:
-        segment, text = place // width, texts[place]
-        held = segments.held[ends[segment] - segments.held_count[segment] : ends[segment]]
-        return tf.cond(
-            is_sentence[segment],
-            lambda: graph_placeholders.put_back(text, held),
-            lambda: graph_placeholders.filled(text, held),
-        )
-
-    scalar = tf.TensorSpec([], tf.string)
-    restored = tf.map_fn(with_held, tf.cast(places[:, 0], tf.int32), fn_output_signature=scalar)
-    texts = tf.reshape(tf.tensor_scatter_nd_update(texts, places, restored), [-1, width])
-    lines = tf.strings.unsorted_segment_join(texts, segments.line, line_count)
-    return graph_text.rewritten(lines, sentences.JOINS)
+def _together(some: Segments, others: Segments) -> Segments:
+    """They are of different lines."""
+    return Segments(*(tf.concat(pair, 0) for pair in zip(some, others, strict=True)))

@@ -5,8 +5,16 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tfnmt.runtime import graph_text
-from tfnmt.text.glossary import MAX_FORMS
-from tfnmt.text.markers import RESERVED
+from tfnmt.text.glossary import (
+    CASED_KEY,
+    LINE_UNIT,
+    MAX_FORCED_CHARACTERS,
+    MAX_FORMS,
+    NOT_PLAIN,
+    SMALL_LETTER,
+)
+from tfnmt.text.markers import HELD_END, RESERVED, VALUE
+from tfnmt.text.sentences import CAPITAL
 from tfnmt.text.term_matcher import MAX_TERM_CHARACTERS
 from tfnmt.text.units import SPACES
 
@@ -24,9 +32,9 @@ class Units(NamedTuple):
 class Matches(NamedTuple):
     """[M] each, from left to right."""
 
-    key: tf.Tensor  # its place among the keys
-    start: tf.Tensor
-    end: tf.Tensor
+    key: tf.Tensor  # its index among the keys
+    first: tf.Tensor  # in units
+    stop: tf.Tensor
 
 
 class GlossaryTable(NamedTuple):
@@ -65,30 +73,75 @@ def read_glossaries(glossaries: tf.Tensor) -> GlossaryTable:
     message = f"a glossary entry has over {MAX_FORMS} forms or {MAX_TERM_CHARACTERS} characters"
     terms = graph_text.require(is_small, message, tf.boolean_mask(cells.values, is_first))
     units = graph_text.split_units(terms)
-    keys = graph_text.joined_rows(units.with_values(_keys_of(units.values)), " ")
+    keys = graph_text.joined_rows(units.with_values(_cased(units.values)), " ")
+    keys = tf.where(graph_text.holds(keys, SMALL_LETTER), tf.strings.lower(keys, "utf-8"), keys)
     keys = tf.where(forms.row_lengths() > 0, line_prefix(rows.value_rowids()) + keys, "")
     return GlossaryTable(keys, forms)
 
 
 def find_terms(units: Units, keys: tf.Tensor, prefixes: tf.Tensor | str = "") -> Matches:
     """`prefixes` [U] open the keys that may match at each unit."""
-    count, unit_keys = tf.size(units.text), _keys_of(units.text)
-    places = tf.range(count)
+    lower = tf.strings.lower(_cased(units.text), "utf-8")
+    return _spans(lower[None], units.sentence, keys, prefixes)
+
+
+def with_terms_held(wrapped: tf.Tensor, lines: tf.Tensor, table: GlossaryTable) -> tf.Tensor:
+    """As `Glossary.with_terms_held`, for [N] texts and the numbers of their lines."""
+    units = graph_text.split_units(wrapped, LINE_UNIT)
+    text, owners = units.values, units.value_rowids()
+    cased = tf.where(
+        graph_text.holds(text, HELD_END), graph_text.rewritten(text, CASED_KEY), _cased(text)
+    )
+    spellings = tf.stack([cased, tf.strings.lower(cased, "utf-8")])
+    key, first, stop = _spans(spellings, owners, table.keys, line_prefix(tf.gather(lines, owners)))
+
+    odd_before = tf.cumsum(tf.pad(tf.cast(graph_text.holds(text, NOT_PLAIN), tf.int32), [[1, 0]]))
+    forms = tf.gather(table.forms, key)
+    lengths = tf.strings.length(forms.values, unit="UTF8_CHAR")
+    longest = tf.math.unsorted_segment_max(lengths, forms.value_rowids(), tf.size(key))
+    is_held = tf.gather(odd_before, stop) > tf.gather(odd_before, first)
+    is_held |= graph_text.holds(tf.gather(table.keys, key), CAPITAL)
+    is_held |= longest > MAX_FORCED_CHARACTERS
+    first, stop, form = (
+        tf.boolean_mask(x, is_held)
+        for x in (first, stop, tf.gather(forms.values, forms.row_starts()))
+    )
+    space = tf.strings.regex_replace(tf.gather(text, first), f"[^{SPACES}](?s:.*)", "")
+    text = tf.where(is_inside(tf.size(text), first, stop), "", text)
+    text = tf.tensor_scatter_nd_update(text, first[:, None], space + VALUE + form + HELD_END)
+    return graph_text.joined_rows(units.with_values(text))
+
+
+def is_inside(count: tf.Tensor, first: tf.Tensor, stop: tf.Tensor) -> tf.Tensor:
+    """For each of `count` positions, whether one of the ascending ranges holds it."""
+    opened, closed = (tf.searchsorted(x, tf.range(count), "right") for x in (first, stop))
+    return opened > closed
+
+
+def _spans(
+    spellings: tf.Tensor, owners: tf.Tensor, keys: tf.Tensor, prefixes: tf.Tensor | str
+) -> Matches:
+    """As `TermMatcher.spans`. `spellings` is [1 or 2, U], and no match spans two `owners`."""
+    count = tf.size(owners)
+    positions = tf.range(count)
     most = tf.reduce_max(tf.pad(graph_text.count_of(keys, " "), [[0, 1]])) + 1
 
     def lengthen(size: tf.Tensor, runs: tf.Tensor, sizes: tf.Tensor, found: tf.Tensor) -> tuple:
-        last = tf.minimum(places + size - 1, count - 1)
-        runs += tf.gather(unit_keys, last)
-        key = graph_text.look_up(keys, runs)
-        fits = (places + size <= count) & (tf.gather(units.sentence, last) == units.sentence)
-        matches = fits & (key >= 0)
+        last = tf.minimum(positions + size - 1, count - 1)
+        runs += tf.gather(spellings, last, axis=1)
+        key = tf.reshape(graph_text.look_up(keys, tf.reshape(runs, [-1])), tf.shape(runs))
+        key = tf.where(key[0] >= 0, key[0], key[-1])
+        matches = (positions + size <= count) & (tf.gather(owners, last) == owners) & (key >= 0)
         return size + 1, runs + " ", tf.where(matches, size, sizes), tf.where(matches, key, found)
 
-    zeros = tf.zeros_like(places)
-    start = (1, tf.fill([count], "") + prefixes, zeros, zeros)
-    _, _, sizes, found = tf.while_loop(lambda size, *_: size <= most, lengthen, start)
+    zeros = tf.zeros_like(positions)
+    start = (1, tf.fill(tf.shape(spellings), "") + prefixes, zeros, zeros)
+    shapes = [tf.TensorShape(shape) for shape in ([], [None, None], [None], [None])]
+    _, _, sizes, found = tf.while_loop(
+        lambda size, *_: size <= most, lengthen, start, tuple(shapes)
+    )
 
-    firsts = tf.boolean_mask(places, sizes > 0)
+    firsts = tf.boolean_mask(positions, sizes > 0)
     stops = firsts + tf.gather(sizes, firsts)
     # Where the text is free again, after each candidate has been taken or passed over.
     free = tf.scan(
@@ -97,9 +150,8 @@ def find_terms(units: Units, keys: tf.Tensor, prefixes: tf.Tensor | str = "") ->
         tf.constant(0),
     )
     firsts, stops = (tf.boolean_mask(x, firsts >= free[:-1]) for x in (firsts, stops))
-    starts = tf.gather(units.ends - tf.strings.length(units.text), firsts)
-    return Matches(tf.gather(found, firsts), starts, tf.gather(units.ends, stops - 1))
+    return Matches(tf.gather(found, firsts), firsts, stops)
 
 
-def _keys_of(units: tf.Tensor) -> tf.Tensor:
-    return graph_text.rewritten(tf.strings.lower(units, "utf-8"), [(_SPACE_BEFORE, ""), ("’", "'")])
+def _cased(units: tf.Tensor) -> tf.Tensor:
+    return graph_text.rewritten(units, [(_SPACE_BEFORE, ""), ("’", "'")])

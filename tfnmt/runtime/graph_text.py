@@ -1,12 +1,12 @@
 """Operations on text in the graph, with the results of their namesakes in `tfnmt.text`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 import tensorflow_text
 
 from tfnmt.text.markers import BREAK
-from tfnmt.text.normalize import BLANKS_PATTERN
+from tfnmt.text.normalize import BLANKS_PATTERN, STREAM_SAFE
 from tfnmt.text.patterns import Rewrite
 from tfnmt.text.units import UNIT
 
@@ -19,7 +19,7 @@ def valid_utf8(text: tf.Tensor) -> tf.Tensor:
 
 
 def composed(text: tf.Tensor) -> tf.Tensor:
-    return tensorflow_text.normalize_utf8(text, "NFC")
+    return tensorflow_text.normalize_utf8(rewritten(text, STREAM_SAFE), "NFC")
 
 
 def normalize(text: tf.Tensor) -> tf.Tensor:
@@ -53,9 +53,35 @@ def split_around(text: tf.Tensor, pattern: str) -> tf.RaggedTensor:
     return split(tf.strings.regex_replace(text, pattern, rf"{BREAK}\0{BREAK}"), BREAK)
 
 
+def with_matches_changed(
+    text: tf.Tensor, pattern: str, change: Callable[[tf.Tensor], tf.Tensor]
+) -> tuple[tf.Tensor, tf.RaggedTensor]:
+    """[N] with `change` applied to all its matches, end to end; and the matches [N, M]."""
+    fields = split_around(text, pattern)
+    is_match = places_in_rows(fields) % 2 == 1
+    matches = kept_where(fields, is_match)
+    values = tf.tensor_scatter_nd_update(fields.values, tf.where(is_match), change(matches.values))
+    return joined_rows(fields.with_values(values)), matches
+
+
 def split_units(text: tf.Tensor, pattern: str = UNIT) -> tf.RaggedTensor:
     fields = split(tf.strings.regex_replace(text, pattern, rf"\0{BREAK}"), BREAK)
     return kept_where(fields, fields.values != "")
+
+
+def indices_where(mask: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.where(mask)[:, 0], tf.int32)
+
+
+def for_some(
+    mask: tf.Tensor, text: tf.Tensor, change: Callable[[tf.Tensor], tf.Tensor]
+) -> tf.Tensor:
+    """`text` [N], with `change` applied where `mask` holds. It costs little if that is nowhere."""
+    return tf.cond(
+        tf.reduce_any(mask),
+        lambda: tf.where(mask, change(tf.where(mask, text, "")), text),
+        lambda: text,
+    )
 
 
 def kept_where(rows: tf.RaggedTensor, mask: tf.Tensor) -> tf.RaggedTensor:

@@ -57,9 +57,7 @@ def text_graph(trained: Trained, shortlist: "Shortlist | None" = None) -> "TextG
     model = trained.load_model()
     from tfnmt.runtime.text_graph import TextGraph
 
-    return TextGraph(
-        model, trained.vocabulary, trained.search, trained.max_source_length, shortlist
-    )
+    return TextGraph(model, trained, shortlist=shortlist)
 
 
 def graph_engine(graph: "TextGraph") -> Engine:

@@ -6,8 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
+from tfnmt.runtime.attempts import translate_sentences
 from tfnmt.runtime.parts import Part, PartMaker
-from tfnmt.runtime.segments import Segment, cleaning, finished, joined, split_line
+from tfnmt.runtime.segments import Candidates, joined_line, split_line
 from tfnmt.runtime.translation import (
     COPIED_SCORE,
     LOWEST_SCORE,
@@ -19,8 +20,10 @@ from tfnmt.runtime.translation import (
     Translation,
 )
 from tfnmt.search.options import SearchOptions
+from tfnmt.text.line_rules import LineRules
 from tfnmt.text.normalize import normalize
 from tfnmt.text.patterns import compiled
+from tfnmt.text.profile import CorpusProfile
 from tfnmt.text.special_ids import COPY, END, PAD
 from tfnmt.text.tokenizer import spelt
 from tfnmt.text.vocabulary import Vocabulary
@@ -36,6 +39,7 @@ class PieceModel(Protocol):
     vocabulary: Vocabulary
     options: SearchOptions
     max_source_length: int
+    profile: CorpusProfile
     takes_glossary: bool
 
     def search(
@@ -57,38 +61,52 @@ class PieceEngine:
         self.languages = model.vocabulary.languages
         self.takes_glossary = model.takes_glossary
         self._model = model
-        self._cleaning = cleaning(model.vocabulary.source)
+        self._rules = LineRules(model.profile)
         self._maker = PartMaker(model.vocabulary, model.options, model.max_source_length)
 
     def translate(
         self, lines: list[str], request: Request, parallel_map: ParallelMap
     ) -> list[list[Translation]]:
         """See `Engine`."""
+        rules, options = self._rules, self._model.options
+        layouts = [split_line(line, rules, options, request.glossary) for line in lines]
+        found = translate_sentences(
+            [segment for layout in layouts for segment in layout if segment.is_sentence],
+            lambda texts: self._translate_texts(texts, request, parallel_map),
+            rules,
+            options,
+            rules.is_dotless(request.to),
+            request.n_best,
+        )
+        in_order = iter(found)
+        return [joined_line(layout, in_order, request.n_best) for layout in layouts]
+
+    def _translate_texts(
+        self, texts: list[str], request: Request, parallel_map: ParallelMap
+    ) -> list[Candidates]:
+        """`texts` are as the model reads them."""
         tags = self._model.vocabulary.language_ids(request.to)
-        layouts = [
-            [
-                (s, self._maker.parts(s.text, tags, request.glossary) if s.is_sentence else [])
-                for s in split_line(line, self._cleaning, self._model.options)
-            ]
-            for line in lines
-        ]
-        parts = [part for layout in layouts for _, own in layout for part in own]
+        by_text = [self._maker.parts(text, tags, request.glossary) for text in texts]
+        parts = [part for own in by_text for part in own]
         order = sorted(range(len(parts)), key=lambda n: (not parts[n].terms, -len(parts[n].ids)))
         batches = list(_batches([parts[number] for number in order], request))
         results = parallel_map(lambda batch: self._search(batch, request), batches)
         by_number = dict(zip(order, itertools.chain.from_iterable(results), strict=True))
         in_order = (by_number[number] for number in range(len(parts)))
-        return [_rejoin(layout, in_order) for layout in layouts]
+        return [Candidates.joined([next(in_order) for _ in own], " ") for own in by_text]
 
-    def _search(self, parts: list[Part], request: Request) -> list[list[Translation]]:
+    def _search(self, parts: list[Part], request: Request) -> list[Candidates]:
         width = len(parts[0].ids)
         rows = np.array([[*p.ids, END, *[PAD] * (width - len(p.ids))] for p in parts], np.int32)
         terms = _padded_terms(parts) if parts[0].terms and self._model.options.force_terms else None
         ids, scores = self._model.search(rows, request.beam, request.n_best, terms)
-        return [
-            self._usable(part, hypotheses, row_scores, request.n_best) or [self._copy(part)]
-            for part, hypotheses, row_scores in zip(parts, ids, scores.tolist(), strict=True)
-        ]
+        results = []
+        for part, hypotheses, row_scores in zip(parts, ids, scores.tolist(), strict=True):
+            found = self._usable(part, hypotheses, row_scores, request.n_best) or [self._copy(part)]
+            found += found[:1] * (request.n_best - len(found))
+            texts, totals = zip(*found, strict=True)
+            results.append(Candidates(texts, totals, 1, bool(part.terms)))
+        return results
 
     def _usable(
         self, part: Part, ids: np.ndarray, scores: list[float], n_best: int
@@ -142,21 +160,3 @@ def _padded_terms(parts: list[Part]) -> np.ndarray:
     for place, ids in forms.items():
         terms[place][: len(ids)] = ids
     return terms
-
-
-def _rejoin(
-    layout: list[tuple[Segment, list[Part]]], results: Iterator[list[Translation]]
-) -> list[Translation]:
-    """A part with no n-th translation lends its best; scores are averaged."""
-    found = [[next(results) for _ in parts] for _, parts in layout]
-    translations = []
-    for rank in range(max((len(part) for own in found for part in own), default=1)):
-        texts, scores = [], list[float]()
-        for (segment, parts), own in zip(layout, found, strict=True):
-            chosen = [part[rank] if rank < len(part) else part[0] for part in own]
-            scores += (translation.score for translation in chosen)
-            text = " ".join(translation.text for translation in chosen if translation.text)
-            has_terms = any(part.terms for part in parts)
-            texts.append(finished(segment, text, has_terms) if parts else segment.text)
-        translations.append(Translation(joined(texts), sum(scores) / max(len(scores), 1)))
-    return translations

@@ -19,6 +19,7 @@ class SamplingModel:
         if model.two_way:
             raise UserError("the bidirectional model cannot sample: its decoders search together")
         self.vocabulary, self.max_source_length = trained.vocabulary, trained.max_source_length
+        self.profile = trained.profile
         self.options = dataclasses.replace(trained.search, beam=1)
         self.takes_glossary = False
         self._seed = sampling.seed

@@ -1,91 +1,103 @@
-"""Takes a line apart into sentences and what stands between them, and finishes their translations.
+"""Takes a line apart into sentences and what stands between them, and joins their translations.
 
 `tfnmt.runtime.graph_segments` does the same in the graph.
 """
 
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tfnmt.runtime.translation import BLANK_LINE
+from tfnmt.runtime.translation import BLANK_LINE, Translation
 from tfnmt.search.options import SearchOptions
 from tfnmt.text import placeholders, sentences
-from tfnmt.text.markers import JOINT, RESERVED
-from tfnmt.text.normalize import normalize
-from tfnmt.text.patterns import Rewrite, compiled, rewritten
-from tfnmt.text.tokenizer import Tokenizer
-
-_WIDE_AND_NO_BREAK = "\u00a0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
-LETTER = r"\p{L}"
+from tfnmt.text.glossary import Glossary
+from tfnmt.text.line_rules import CONTROLS, PLAIN_LINE, TRIMMING, LineRules
+from tfnmt.text.markers import BREAK, EDGE, JOINT
+from tfnmt.text.normalize import composed
+from tfnmt.text.patterns import LETTER, compiled, holds, rewritten
+from tfnmt.text.placeholder_syntax import WRAPPED
 
 
 class Segment(NamedTuple):
-    text: str  # what a model reads, if it is a sentence; else what comes out
-    is_sentence: bool = False
-    held: tuple[str, ...] = ()
-    in_capitals: bool = False
+    text: str  # with its placeholders wrapped
+    is_sentence: bool
+    goes_on: bool = False  # whether anything follows it in the line
 
 
-def cleaning(source: Tokenizer) -> list[Rewrite]:
-    """What becomes an ordinary space. Tabs and line feeds stay, for the gaps between sentences.
+class Candidates(NamedTuple):
+    """N translations of a stretch of text, best first. The best stands in for any that it lacks."""
 
-    A space without a piece would be spelt in bytes, and glue its neighbours into an unknown word.
-    One that has a piece was in the training text, as before French punctuation, and stays.
-    """
-    unknown = "".join(
-        space
-        for space in _WIDE_AND_NO_BREAK
-        if not any(space in source.piece(piece_id) for piece_id in source.encode(f"a{space}"))
-    )
-    controls = r"\x00-\x08\x0b-\x1f\x7f-\x9f" + "\u2028\u2029\u2581"
-    return [("\r\n", "\n"), (f"[{controls}{unknown}]", " "), (RESERVED, "\ufffd")]
+    texts: Sequence[str]
+    totals: Sequence[float]  # of the scores of its searches
+    searches: int
+    has_terms: bool = False
+
+    @classmethod
+    def copied(cls, text: str, count: int) -> "Candidates":
+        return cls([text] * count, [0.0] * count, 0)
+
+    @classmethod
+    def joined(cls, stretches: Sequence["Candidates"], separator: str = "") -> "Candidates":
+        if len(stretches) == 1:
+            return stretches[0]
+        texts, totals, searches, has_terms = zip(*stretches, strict=True)
+        return cls(
+            [separator.join(rank) for rank in zip(*texts, strict=True)],
+            [sum(rank) for rank in zip(*totals, strict=True)],
+            sum(searches),
+            any(has_terms),
+        )
 
 
-def split_line(line: str, rules: list[Rewrite], options: SearchOptions) -> list[Segment]:
-    """`rules` are those of `cleaning`. A blank line has no segments."""
-    line = rewritten(unicodedata.normalize("NFC", line), rules).strip(" \t\n")
+def split_line(
+    line: str, rules: LineRules, options: SearchOptions, glossary: Glossary | None = None
+) -> list[Segment]:
+    """A line has at least one segment."""
+    line = composed(line)
+    if not glossary and compiled(PLAIN_LINE).fullmatch(line) and not holds(line, rules.unusual):
+        return [Segment(line, True)]
+    line = rewritten(line, [*CONTROLS, *TRIMMING]).rstrip(" \t\n")
     if compiled(BLANK_LINE).fullmatch(line):
-        return []
-    marked, held = placeholders.hold_back(line) if options.protect_placeholders else (line, [])
-    chunks = sentences.split_sentences(marked) if options.split_sentences else [marked]
-    segments, used = [], 0
-    for number, chunk in enumerate(chunks):
-        rest = chunk.lstrip(sentences.GAP)
-        core = rest.rstrip(sentences.GAP)
-        lead, trail = chunk[: len(chunk) - len(rest)], rest[len(core) :]
-        for text in (JOINT if number and core and lead in ("", " ") else lead, core, trail):
-            count = len(compiled(placeholders.MARK).findall(text)) if held else 0
-            own, used = tuple(held[used : used + count]), used + count
-            if text is core and _needs_translating(core, own):
-                segments.append(_sentence(core, own, options))
-            elif text:
-                segments.append(Segment(placeholders.filled(text, own)))
-    return segments
+        return [Segment("", False)]
+    wrapped = rewritten(line, rules.wrapping) if options.protect_placeholders else line
+    wrapped = glossary.with_terms_held(wrapped) if glossary else wrapped
+    marked, held = placeholders.hold_back(wrapped, WRAPPED)
+    if not holds(marked, LETTER):
+        return [Segment(wrapped, False)]
+    marked, edges = rewritten(marked, rules.cleaning), sentences.GAP_EDGES
+    if options.split_sentences:
+        has_capitals, edges = holds(marked, sentences.CAPITAL), sentences.EDGES
+        marked = rewritten(
+            marked, sentences.BREAKS if has_capitals else sentences.BREAKS_WITHOUT_CAPITALS
+        )
+    chunks = BREAK.join(map(_thinned, marked.split(BREAK))).split(BREAK)
+    fields = [
+        field for chunk in chunks for field in rewritten(EDGE + chunk + BREAK, edges).split(BREAK)
+    ]
+    last, waiting = max(index for index, field in enumerate(fields) if field), iter(held)
+    return [
+        Segment(placeholders.filled(field, waiting), holds(field, LETTER), index < last)
+        for index, field in enumerate(fields)
+        if field
+    ]
 
 
-def finished(sentence: Segment, translation: str, has_terms: bool) -> str:
-    """A glossary's terms stay exactly as written, so nothing beside them is changed."""
-    if sentence.held and not has_terms:
-        translation = placeholders.without_placeholders(translation)
-    if sentence.in_capitals and not has_terms:
-        translation = translation.upper()
-    if sentence.held or compiled(placeholders.SLOT).search(translation):
-        return placeholders.put_back(translation, sentence.held)
-    return translation
+def _thinned(marked: str) -> str:
+    return rewritten(marked, sentences.THINNING) if holds(marked, sentences.CROWDED) else marked
 
 
-def joined(texts: Iterable[str]) -> str:
-    line = "".join(texts)
-    return rewritten(line, sentences.JOINS) if JOINT in line else line
-
-
-def _needs_translating(core: str, held: tuple[str, ...]) -> bool:
-    return bool(compiled(LETTER).search(core) if held else not compiled(BLANK_LINE).fullmatch(core))
-
-
-def _sentence(core: str, held: tuple[str, ...], options: SearchOptions) -> Segment:
-    in_capitals = options.restore_capitals and sentences.is_in_capitals(core)
-    core = sentences.in_sentence_case(core) if in_capitals else core
-    return Segment(
-        normalize(placeholders.numbered(core) if held else core), True, held, in_capitals
+def joined_line(
+    segments: Sequence[Segment], translations: Iterator[Candidates], n_best: int
+) -> list[Translation]:
+    """Takes a translation for each sentence. Scores are averaged, and repeats left out."""
+    line = Candidates.joined(
+        [
+            next(translations) if segment.is_sentence else Candidates.copied(segment.text, n_best)
+            for segment in segments
+        ]
     )
+    found: dict[str, float] = {}
+    for text, total in zip(line.texts, line.totals, strict=True):
+        text = placeholders.unwrapped(text)
+        text = rewritten(text, sentences.JOINS) if JOINT in text else text
+        found.setdefault(text, total / max(line.searches, 1))
+    return sorted((Translation(*item) for item in found.items()), key=lambda t: -t.score)

@@ -1,6 +1,6 @@
 """Text in, text out, in one graph. A run translates through it, and a SavedModel is it.
 
-B is the lines, G their segments, P the sentences' parts and N the translations asked for.
+B is the lines, P the sentences' parts and N the translations asked for.
 `tfnmt.runtime.piece_engine` follows the same rules in Python.
 """
 
@@ -12,19 +12,22 @@ from tfnmt.errors import UserError
 from tfnmt.layers.shapes import Size
 from tfnmt.models.interface import TranslationModel
 from tfnmt.runtime import graph_segments, graph_text
+from tfnmt.runtime.graph_attempts import GraphAttempts
 from tfnmt.runtime.graph_engine import BEST_SIGNATURE, GLOSSARY_SIGNATURE, N_BEST_SIGNATURE
 from tfnmt.runtime.graph_parts import GraphPartMaker, Parts
 from tfnmt.runtime.graph_search import search_in_batches
-from tfnmt.runtime.segments import cleaning
-from tfnmt.runtime.translation import COPIED_SCORE, LOWEST_SCORE, NO_SCORE
+from tfnmt.runtime.graph_segments import Candidates
+from tfnmt.runtime.graph_terms import read_glossaries
+from tfnmt.runtime.trained import Trained
+from tfnmt.runtime.translation import COPIED_SCORE, LOWEST_SCORE
 from tfnmt.search.constraints import Terms
 from tfnmt.search.options import MAX_BEAM, SearchOptions
 from tfnmt.search.shortlist import Shortlist
 from tfnmt.search.stepper import Hypotheses
 from tfnmt.search.translate import takes_glossary, translate_ids
 from tfnmt.text.cutting import Cutter
+from tfnmt.text.line_rules import LineRules
 from tfnmt.text.lines import MAX_LINE_CHARACTERS
-from tfnmt.text.vocabulary import Vocabulary
 
 _TYPES = {"beam": tf.int32, "n_best": tf.int32}  # The other inputs are text.
 
@@ -42,17 +45,16 @@ class TextGraph:
     def __init__(
         self,
         model: TranslationModel,
-        vocabulary: Vocabulary,
-        options: SearchOptions,
-        max_source_length: int,
+        trained: Trained,
+        options: SearchOptions | None = None,
         shortlist: Shortlist | None = None,
     ) -> None:
-        self.model = model
-        self.vocabulary = vocabulary
-        self.options = options
-        self.max_source_length = max_source_length
-        self.shortlist = shortlist
-        self._cutter = Cutter(vocabulary.source, max_source_length)
+        """`model` is that of `trained`, and `options` replace its search settings."""
+        self.model, self.trained, self.shortlist = model, trained, shortlist
+        self.vocabulary = vocabulary = trained.vocabulary
+        self.options = options or trained.search
+        self._rules = LineRules(trained.profile)
+        self._cutter = Cutter(vocabulary.source, trained.max_source_length)
         text = ["text", "to"] if vocabulary.is_multilingual else ["text"]
         self.inputs = {BEST_SIGNATURE: text, N_BEST_SIGNATURE: [*text, "beam", "n_best"]}
         if takes_glossary(model, vocabulary.target):
@@ -65,28 +67,34 @@ class TextGraph:
 
     def _translate(self, **inputs: tf.Tensor) -> Outputs:
         text = _checked_text(inputs)
-        segments = graph_segments.split_lines(text, cleaning(self.vocabulary.source), self.options)
-        chosen = tf.cast(tf.where(segments.is_sentence)[:, 0], tf.int32)
+        tags = self._tags(inputs["to"]) if "to" in inputs else None
+        table = read_glossaries(inputs["glossary"]) if "glossary" in inputs else None
+        width = tf.maximum(tf.reduce_max(inputs["n_best"]), 1) if "beam" in inputs else 1
         maker = GraphPartMaker(self.vocabulary, self.options, self._cutter)
-        parts = maker.parts(
-            tf.gather(segments.text, chosen),
-            tf.gather(segments.line, chosen),
-            self._tags(inputs["to"]) if "to" in inputs else None,
-            inputs.get("glossary"),
-        )
-        segment_of_part = tf.gather(chosen, parts.sentence)
-        line_of_part = tf.gather(segments.line, segment_of_part)
-        settings, width = self.options.beam, 1
-        if "beam" in inputs:
-            settings = tf.gather(tf.stack([inputs["beam"], inputs["n_best"]], 1), line_of_part)
-            width = tf.maximum(tf.reduce_max(inputs["n_best"]), 1)
-        texts, scores = search_in_batches(parts, settings, width, self._search, maker.target)
 
-        copied = (scores[:, :1] < LOWEST_SCORE) & (tf.range(width) == 0)
-        texts = tf.where(copied, maker.source.decode(parts.own_ids.to_tensor()[:, None]), texts)
-        scores = tf.where(copied, COPIED_SCORE, scores)
-        outputs = _rejoin(segments, parts, segment_of_part, texts, scores, tf.size(text))
+        def translate_texts(texts: tf.Tensor, lines: tf.Tensor) -> Candidates:
+            parts, settings = maker.parts(texts, lines, tags, table), self.options.beam
+            if "beam" in inputs:
+                settings = tf.stack([inputs["beam"], inputs["n_best"]], 1)
+                settings = tf.gather(settings, tf.gather(lines, parts.sentence))
+            found = search_in_batches(parts, settings, width, self._search, maker.target)
+            copies = maker.source.decode(parts.own_ids.to_tensor()[:, None])
+            return _candidates(parts, *found, copies).joined(parts.sentence, tf.size(texts), " ")
+
+        segments = graph_segments.split_lines(text, self._rules, self.options, table)
+        attempts = GraphAttempts(translate_texts, self._rules, self.options, width)
+        found = attempts.translate(segments, self._is_dotless(tags, segments.line))
+        texts, scores = graph_segments.joined_lines(segments, found, tf.size(text))
+        outputs = {"translation": texts, "score": scores}
         return outputs if "beam" in inputs else {name: x[:, 0] for name, x in outputs.items()}
+
+    def _is_dotless(self, tags: tf.Tensor | None, lines: tf.Tensor) -> tf.Tensor:
+        languages = self.vocabulary.languages
+        if tags is None:
+            return tf.fill(tf.shape(lines), self._rules.is_dotless(next(iter(languages), None)))
+        markers = [self.vocabulary.language_ids(language)[0] for language in languages]
+        is_own = tf.gather(tags, lines)[:, None] == markers
+        return tf.reduce_any(is_own & list(map(self._rules.is_dotless, languages)), 1)
 
     def _search(
         self, source_ids: tf.Tensor, beam: Size, n_best: Size, terms: tf.Tensor | None
@@ -137,24 +145,11 @@ def _checked_text(inputs: dict[str, tf.Tensor]) -> tf.Tensor:
     )
 
 
-def _rejoin(
-    segments: graph_segments.Segments,
-    parts: Parts,
-    segment_of_part: tf.Tensor,
-    texts: tf.Tensor,
-    scores: tf.Tensor,
-    line_count: tf.Tensor,
-) -> Outputs:
-    """[P, N] to [B, N]. A part with no n-th translation lends its best; scores are averaged."""
+def _candidates(parts: Parts, texts: tf.Tensor, scores: tf.Tensor, copies: tf.Tensor) -> Candidates:
+    """[P, N]. The best stands in for any that is missing, and the source [P, 1] for the best."""
     present = scores >= LOWEST_SCORE
-    texts = tf.where(present, texts, texts[:, :1])
-    scores = tf.where(present, scores, scores[:, :1])
-    count, line_of_part = tf.size(segments.text), tf.gather(segments.line, segment_of_part)
-    sentences = tf.strings.unsorted_segment_join(texts, segment_of_part, count, separator=" ")
-    terms = tf.zeros_like(segment_of_part) if parts.terms is None else parts.terms.row_lengths()
-    has_terms = tf.math.unsorted_segment_sum(terms, segment_of_part, count) > 0
-    lines = graph_segments.joined(segments, graph_text.normalize(sentences), has_terms, line_count)
-    mean = tf.math.unsorted_segment_mean(scores, line_of_part, line_count)
-    kept = tf.math.unsorted_segment_sum(tf.cast(present, tf.int32), line_of_part, line_count) > 0
-    kept |= tf.range(tf.shape(texts)[1]) == 0  # A line with nothing to translate scores 0.
-    return {"translation": tf.where(kept, lines, ""), "score": tf.where(kept, mean, NO_SCORE)}
+    texts = tf.where(present, texts, tf.where(present[:, :1], texts[:, :1], copies))
+    scores = tf.where(present, scores, tf.where(present[:, :1], scores[:, :1], COPIED_SCORE))
+    ones = tf.ones_like(parts.sentence)
+    has_terms = ones < 0 if parts.terms is None else parts.terms.row_lengths() > 0
+    return Candidates(texts, scores, ones, has_terms)

@@ -12,6 +12,7 @@ import numpy as np
 from tfnmt.errors import UserError
 from tfnmt.runtime.export_facts import FACTS_FILE, ExportFacts
 from tfnmt.runtime.interpreter_pool import InterpreterPool
+from tfnmt.text.profile import CorpusProfile
 from tfnmt.text.vocabulary import Vocabulary
 
 # The signatures.
@@ -39,6 +40,7 @@ class TfliteModel:
         except (zipfile.BadZipFile, KeyError, TypeError, ValueError, zlib.error):
             raise self._damaged() from None
         self.options, self.max_source_length = self.facts.search, self.facts.max_source_length
+        self.profile = self.facts.profile or CorpusProfile.of_tokenizer(self.vocabulary.source)
         self.takes_glossary = self.facts.takes_glossary
         self._interpreters = InterpreterPool(content)
 

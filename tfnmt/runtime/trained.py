@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Protocol
 
 from tfnmt.search.options import SearchOptions
+from tfnmt.text.profile import CorpusProfile
 from tfnmt.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -16,4 +17,6 @@ class Trained(Protocol):
     def search(self) -> SearchOptions: ...
     @property
     def max_source_length(self) -> int: ...
+    @property
+    def profile(self) -> CorpusProfile: ...
     def load_model(self) -> "TranslationModel": ...

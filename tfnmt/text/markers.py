@@ -19,8 +19,11 @@ SYNTHETIC_LABEL = "<BT> "
 # Each of these is a piece of every vocabulary.
 PIECES = [*SLOTS, TERM_OPEN, TERM_TARGET, TERM_CLOSE, SYNTHETIC]
 
-# These stand in a text only while it is being taken apart and put together.
-VALUE, ADDRESS, MARKUP, OPENER, PERCENT, DOT, BREAK, JOINT = _marks(16, 8)
+# The rest stand in a text only while it is being taken apart and put together.
+# A placeholder is wrapped in the mark of its kind and HELD_END. A sentence never spans a BLOCK,
+# and a SPACER parts two words as a space does.
+KINDS = VALUE, ADDRESS, MARKUP, OPENER, CLOSER, SPACER, BLOCK = _marks(16, 7)
+HELD_END, DOT, BREAK, EDGE, JOINT = _marks(23, 5)
 
 RESERVED = f"[{chr(_FIRST)}-{chr(_FIRST + 2 * MAX_LANGUAGES - 1)}]"  # a pattern for them all
 

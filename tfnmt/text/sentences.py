@@ -3,11 +3,24 @@
 The rules work on text whose placeholders are held back. The graph runs the same ones.
 """
 
-from tfnmt.text.markers import ADDRESS, BREAK, DOT, JOINT, MARKUP, OPENER, VALUE
-from tfnmt.text.patterns import Rewrite, compiled, rewritten
+from tfnmt.text.markers import (
+    ADDRESS,
+    BLOCK,
+    BREAK,
+    CLOSER,
+    DOT,
+    EDGE,
+    JOINT,
+    MARKUP,
+    OPENER,
+    SLOTS,
+    SPACER,
+    VALUE,
+)
+from tfnmt.text.patterns import Rewrite
 
 # What stands between sentences, and is not translated.
-GAP = f" \t\n{MARKUP}{OPENER}"
+_GAP = f" \t\n{MARKUP}{OPENER}{CLOSER}{SPACER}{BLOCK}{JOINT}"
 
 _NEVER_LAST = (
     "Mr|Mrs|Ms|Dr|Prof|St|Mt|Ft|Sr|Sra|Srta|Jr|Rev|Gen|Gov|Sen|Rep|Capt|Col|Lt|Sgt|Hon|Messrs|vs"
@@ -18,9 +31,14 @@ _BEFORE_NUMBERS = (
     "No|no|Nos|Fig|fig|Vol|vol|Art|art|Sec|Ch|ch|pp|Eq|Tab|Tel|Abb|Abs|Kap|Bd"
     "|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Sept|Oct|Nov|Dec"
 )
-_BEFORE_ORDINALS = "[AaIi]m|[Dd](?:er|ie|as|em|en|es)|[Vv]om|[Zz]u[mr]|[Bb]eim|[ms]?einem|ihrem"
-_AFTER_ORDINALS = (
+# German writes an ordinal with a dot.
+_BEFORE_ORDINALS = (
+    "[AaIi](?:m|ns)|[Dd](?:er|ie|as|em|en|es)|[Vv]om|[Zz]u[mr]|[Bb]eim|[Ss]eit|[Aa]b|[Bb]is"
+    "|(?:[MmDdSs]?ein|Ein|[Ii]hr|[Uu]nser|[Ee]uer|[Ee]ur)(?:e[mnrs]?)?|(?:[Dd]ies|[Jj]ed)e[mnrs]?"
+)
+AFTER_ORDINALS = (
     "Januar|Februar|März|April|Mai|Juni|Juli|August|September|Oktober|November|Dezember|Jahrhundert"
+    "|Jahrestag|Geburtstag|Jubiläum|Klasse|Platz|Stock|Etage|Auflage|Spieltag|Weltkrieg|Lebensjahr"
 )
 _WORD_START = r"(^|[^\p{L}\p{M}\p{N}'’])"
 _CASED = r"[\p{Lu}\p{Ll}]"
@@ -38,19 +56,21 @@ _KEEP_DOTS: list[Rewrite] = [
         rf"\1\2{DOT}\3",
     ),
     (rf"(^|\n|{_WORD_START}(?:{_BEFORE_ORDINALS}) )([0-9]{{1,3}})\.", rf"\1\3{DOT}"),
-    (rf"([0-9])\.( (?:{_AFTER_ORDINALS}))", rf"\1{DOT}\2"),
+    (rf"([0-9])\.( (?:{AFTER_ORDINALS}))", rf"\1{DOT}\2"),
 ]
 
 
 def _breaks(opening: str) -> list[Rewrite]:
     stop = f"[.!?…][{_CLOSERS}]{{0,4}}(?:[ \u00a0\u202f]»)?"
-    after_closing_stop = f"[^{_CLOSING_STOPS}{_CLOSERS}{GAP}0-9]|[{GAP}]+[^{GAP}]"
+    after_closing_stop = f"[^{_CLOSING_STOPS}{_CLOSERS}{_GAP}0-9]|[{_GAP}]+[^{_GAP}]"
     return [
         *_KEEP_DOTS,
-        (f"({stop})([{GAP}]+[\"'“„‘«»¿¡(\\[–—-]{{0,2}} ?[{opening}])", rf"\1{BREAK}\2"),
+        (f"({stop})([{_GAP}]+[\"'“„‘«»¿¡(\\[–—-]{{0,2}} ?[{opening}])", rf"\1{BREAK}\2"),
         (f"([{_CLOSING_STOPS}][{_CLOSERS}]{{0,4}})({after_closing_stop})", rf"\1{BREAK}\2"),
         (r"(\n[ \t]*\n)", rf"{BREAK}\1"),
         (DOT, "."),
+        (f"{BREAK} ?([^{_GAP}{BREAK}])", rf"{BREAK}{JOINT}\1"),
+        (BLOCK, BREAK + BLOCK),
     ]
 
 
@@ -58,7 +78,13 @@ def _breaks(opening: str) -> list[Rewrite]:
 CAPITAL = r"\p{Lu}"
 BREAKS = _breaks(rf"\p{{Lu}}\p{{Lt}}\p{{Lo}}\p{{N}}{VALUE}{ADDRESS}")
 BREAKS_WITHOUT_CAPITALS = _breaks(rf"\p{{L}}\p{{N}}{VALUE}{ADDRESS}")
-_HINT = f"[.!?…{_CLOSING_STOPS}\n]"
+
+# A model has only so many slots, and loses count among them. A sentence with more is cut after
+# every fourth.
+_HELD = f"[{VALUE}{ADDRESS}{MARKUP}{OPENER}{CLOSER}{SPACER}]"
+_NOT_HELD = _HELD.replace("[", "[^")
+CROWDED = f"^{_HELD}*(?:{_NOT_HELD}+{_HELD}+){{{len(SLOTS)}}}{_NOT_HELD}+{_HELD}"
+THINNING: list[Rewrite] = [(f"((?:{_NOT_HELD}*{_HELD}+){{4}}|(?s:.+))", rf"\1{BREAK}")]
 
 # JOINT stands between sentences that had one space or none: the target's script decides.
 JOINS: list[Rewrite] = [
@@ -66,24 +92,42 @@ JOINS: list[Rewrite] = [
     (JOINT, " "),
 ]
 
-# A sentence in capitals has no other letters, and is more than an abbreviation.
-NOT_CAPITALS = r"[\p{Ll}\p{Lo}]"
-SHOUTING = r"\p{Lu}{2}\P{L}+\p{Lu}|\p{Lu}\P{L}+\p{Lu}{2}|\p{Lu}{5}"
-UP_TO_FIRST_LETTER = r"^\P{L}*\p{L}"
+
+def _enclosing(opening: str, inside: str, closing: str) -> Rewrite:
+    """Either mark may be missing, since a quotation can hold several sentences."""
+    pattern = f"{EDGE}((?:{opening})?)((?:{inside})*?)((?:(?:{closing})[.,!?]?)?){BREAK}"
+    return pattern, rf"\1{EDGE}\2{BREAK}\3"
 
 
-def split_sentences(marked: str) -> list[str]:
-    """Each but the first opens with the gap before it."""
-    if not compiled(_HINT).search(marked, 0, len(marked) - 1):
-        return [marked]
-    rules = BREAKS if compiled(CAPITAL).search(marked) else BREAKS_WITHOUT_CAPITALS
-    return rewritten(marked, rules).split(BREAK)
+_QUOTES = '"“”„«»「」『』'
+_OPEN, _CLOSE = r"(\[（", r")\]）"
+_TRIMS: list[Rewrite] = [
+    (f"{EDGE}([{_GAP}\u00a0\u202f]+)", rf"\1{EDGE}"),
+    (f"^((?s:.*)[^{_GAP}\u00a0\u202f])([{_GAP}\u00a0\u202f]+){BREAK}", rf"\1{BREAK}\2"),
+]
+_PEELS: list[Rewrite] = [
+    (f"{EDGE}((?:[-–—]+|[,;:]) ?)([^0-9])", rf"\1{EDGE}\2"),
+    _enclosing(f"[{_QUOTES}]", f"[^{_QUOTES}{BREAK}]", f"[{_QUOTES}]"),
+    _enclosing(
+        f"[{_OPEN}]",
+        f"[^{_OPEN}{_CLOSE}{BREAK}]|[{_OPEN}][^{_OPEN}{_CLOSE}{BREAK}]*[{_CLOSE}]",
+        f"[{_CLOSE}]",
+    ),
+    # A single quote after a letter is an apostrophe.
+    (rf"{EDGE}(['‘‚])((?:[^'‘’{BREAK}]|['’][a-zà-ÿ])*{BREAK})", rf"\1{EDGE}\2"),
+    (
+        rf"{EDGE}(['‘‚])((?:[^'‘’{BREAK}]|['’][a-zà-ÿ])*)(['‘’][.,!?]?){BREAK}",
+        rf"\1{EDGE}\2{BREAK}\3",
+    ),
+    (rf"({EDGE}(?:[^'‘’{BREAK}]|[a-zà-ÿ]['’])*[.!?])(['‘’]){BREAK}", rf"\1{BREAK}\2"),
+]
+# From EDGE, a sentence with its surroundings and BREAK, to what precedes it, the sentence, and what
+# follows, with BREAK between. Gaps, dashes, and quotes or brackets around it are not translated.
+GAP_EDGES: list[Rewrite] = [*_TRIMS, (EDGE, BREAK)]
+EDGES: list[Rewrite] = [*[*_TRIMS, *_PEELS] * 2, *GAP_EDGES]
 
-
-def is_in_capitals(sentence: str) -> bool:
-    return not compiled(NOT_CAPITALS).search(sentence) and bool(compiled(SHOUTING).search(sentence))
-
-
-def in_sentence_case(sentence: str) -> str:
-    head = compiled(UP_TO_FIRST_LETTER).match(sentence)[0]
-    return head + sentence[len(head) :].lower()
+# A model of whole sentences ends anything with a full stop. It gives way to the source's own
+# closing mark, or goes if the text goes on.
+CLOSING_MARK = r"(?:[?!:;,…]|\.\.\.)$"
+FULL_STOP = f"[.{_CLOSING_STOPS}][{_CLOSERS}]{{0,4}}$"
+WITHOUT_FULL_STOP: list[Rewrite] = [("([^. ]) ?[.。]$", r"\1")]

@@ -20,6 +20,12 @@ class Match(NamedTuple):
         return range(first, bisect.bisect_left(piece_ends, self.end) + 1)
 
 
+class Span(NamedTuple):
+    key: str
+    first: int  # in units
+    stop: int
+
+
 class TermMatcher:
     """Ignores case, and matches whole words in the scripts that mark them."""
 
@@ -32,23 +38,32 @@ class TermMatcher:
             self._longest[first] = max(self._longest.get(first, 0), key.count(" ") + 1)
 
     def find(self, text: str) -> list[Match]:
-        """From left to right, the longest term at each place that no earlier one covers."""
+        """From left to right, the longest term at each position that no earlier one covers."""
         units = split_units(text)
-        matches, ends, free = [], byte_ends(units), 0
-        for first, count, key in self._occurrences(units):
-            if first >= free:
-                free = first + count
-                start = ends[first] - len(units[first].lstrip(SPACES).encode())
-                matches.append(Match(key, start, ends[free - 1]))
-        return matches
+        ends = byte_ends(units)
+        return [
+            Match(key, ends[first] - len(units[first].lstrip(SPACES).encode()), ends[stop - 1])
+            for key, first, stop in self.spans(list(map(unit_key, units)))
+        ]
 
     def keys_in(self, text: str) -> set[str]:
-        """Every term that occurs, also inside or across another."""
-        return {key for _, _, key in self._occurrences(split_units(text))}
+        """Of `occurrences`."""
+        return {span.key for span in self.occurrences(list(map(unit_key, split_units(text))))}
 
-    def _occurrences(self, units: list[str]) -> Iterator[tuple[int, int, str]]:
-        keys = list(map(unit_key, units))
-        for first, opening in enumerate(keys):
-            for count in range(min(self._longest.get(opening, 0), len(keys) - first), 0, -1):
-                if (key := " ".join(keys[first : first + count])) in self._keys:
-                    yield first, count, key
+    def spans(self, *spellings: Sequence[str]) -> list[Span]:
+        """As `find`, over the units' keys. Of two `spellings` of them, the first is preferred."""
+        spans, free = [], 0
+        for span in self.occurrences(*spellings):
+            if span.first >= free:
+                spans.append(span)
+                free = span.stop
+        return spans
+
+    def occurrences(self, *spellings: Sequence[str]) -> Iterator[Span]:
+        """Every term that occurs, also inside or across another."""
+        for first, openings in enumerate(zip(*spellings, strict=True)):
+            longest = max(self._longest.get(key.partition(" ")[0], 0) for key in openings)
+            for stop in range(min(first + longest, len(spellings[0])), first, -1):
+                for keys in spellings:
+                    if (key := " ".join(keys[first:stop])) in self._keys:
+                        yield Span(key, first, stop)

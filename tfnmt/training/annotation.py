@@ -23,6 +23,7 @@ Ids = list[int]
 _MOST_PIECES = 10
 _WORDS, _WORD_CHANCES = (1, 2, 3), (0.7, 0.2, 0.1)
 _REMEMBERED_TERMS = 1000
+_TERM_SPANS = 3
 
 
 class _Span(NamedTuple):
@@ -75,12 +76,16 @@ class Annotator:
         if not terms and not set(self._source.slots).isdisjoint(plain):
             return source, target
         spans: list[_Span] = []
-        for _ in range(random.integers(1, 4)):
+        for _ in range(
+            random.integers(1, 1 + (_TERM_SPANS if terms else self._options.placeholder_spans))
+        ):
             span = self._span(plain, target, links, random)
             if span and not any(map(_overlap, spans, [span] * len(spans))):
                 spans.append(span)
         sources, targets, slots = [], [], 0
         for span in sorted(spans, key=lambda span: span.source.start):
+            if slots + 2 > len(SLOTS):
+                break
             old = source[span.source], target[span.target]
             new = (
                 self._as_term(*old, random) if terms else self._as_placeholder(*old, slots, random)

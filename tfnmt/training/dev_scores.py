@@ -62,9 +62,7 @@ class _Bleu:
 
     @functools.cached_property
     def _translator(self) -> Translator:
-        graph = TextGraph(
-            self._model, self._run.vocabulary, self._options, self._run.max_source_length
-        )
+        graph = TextGraph(self._model, self._run, self._options)
         return Translator(graph_engine(graph))
 
 

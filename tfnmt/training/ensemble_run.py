@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class EnsembleRun:
-    """The first run gives the search settings and the dev set."""
+    """The first run gives the search settings, the profile and the dev set."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
         self.runs, first = list(runs), runs[0]
@@ -27,6 +27,7 @@ class EnsembleRun:
             )
         self.vocabulary = max((run.vocabulary for run in runs), key=lambda v: len(v.terms))
         self.max_source_length = min(run.max_source_length for run in runs)
+        self.profile = first.profile
         annotates = all(run.search.annotate_terms for run in runs)
         self.search = dataclasses.replace(first.search, annotate_terms=annotates)
 

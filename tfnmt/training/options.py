@@ -68,6 +68,7 @@ class Annotation:
 
     term_share: float = 0.0
     placeholder_share: float = 0.0
+    placeholder_spans: int = 3  # the most in a pair
     # Of the terms, the share whose translation is replaced by another word, on both sides.
     surprise_share: float = 0.3
 
@@ -78,6 +79,7 @@ class Annotation:
     def __post_init__(self) -> None:
         require_within(self, 0, 0.5, "term_share", "placeholder_share")
         require_within(self, 0, 1, "surprise_share")
+        require_within(self, 1, 32, "placeholder_spans")
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from tfnmt.data.dev_set import DevPair
 from tfnmt.data.prepared import PreparedData
+from tfnmt.data.statistics import profile_of
 from tfnmt.errors import UserError
 from tfnmt.formats import check_version
 from tfnmt.quiet import start_tensorflow
 from tfnmt.search.options import SearchOptions
+from tfnmt.text.profile import CorpusProfile
 from tfnmt.text.vocabulary import Vocabulary
 from tfnmt.training.bindings import Bindings, read_bindings
 from tfnmt.training.checkpoints import Arrays, CheckpointFolder, assign, read_checkpoint
@@ -83,6 +85,16 @@ class Run:
     def max_source_length(self) -> int:
         """In pieces, without END. Longer lines are cut, since the model has seen none."""
         return self.manifest["max_source_length"]
+
+    @functools.cached_property
+    def profile(self) -> CorpusProfile:
+        """What the text rules know of the training text."""
+        if "profile" in self.manifest:
+            return CorpusProfile.of_json(self.manifest["profile"])
+        try:  # The first release stored none.
+            return profile_of(self.prepared_data())
+        except UserError:
+            return CorpusProfile.of_tokenizer(self.vocabulary.source)
 
     def settings_to_hand_on(self) -> Bindings:
         """The recipe, less what was meant for this run's own start."""

@@ -1,6 +1,7 @@
 """Takes a folder for training, and ties it to one recipe and one corpus."""
 
 import contextlib
+import dataclasses
 import json
 import re
 import shutil
@@ -9,11 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-import numpy as np
 
 from tfnmt.atomic import writing_file, writing_folder
 from tfnmt.data.prepared import PreparedData
-from tfnmt.data.records import read_shard
+from tfnmt.data.statistics import length_ratio, profile_of
 from tfnmt.errors import UserError
 from tfnmt.training.bindings import Bindings, differences, format_bindings
 from tfnmt.training.run import (
@@ -60,8 +60,18 @@ def locked_run_folder(folder: Path) -> Iterator[Run | None]:
         lock.release()
 
 
-def start_run(folder: Path, bindings: Bindings, data: PreparedData, **origin: Any) -> Run:
-    """Writes all that a run holds before its first step. `origin` goes into run.json."""
+def start_run(
+    folder: Path, bindings: Bindings, data: PreparedData, parent: Run | None = None, **origin: Any
+) -> Run:
+    """Writes all that a run holds before its first step. `origin` goes into run.json.
+
+    A run that starts from `parent` can still read all that that one could.
+    """
+    profile, longest = profile_of(data), _SHORTEST_SOURCE_LIMIT
+    ratio = length_ratio(data, bindings["Search"]["length_margin"])
+    if parent:
+        profile, longest = profile.with_that_of(parent.profile), parent.max_source_length
+        ratio = max(ratio, parent.manifest["length_ratio"])
     with writing_folder(folder / VOCABULARY) as temporary:
         data.vocabulary.save(temporary)
     _write_text(folder / DEV_PAIRS, json.dumps(data.dev_pairs(), ensure_ascii=False))
@@ -70,8 +80,10 @@ def start_run(folder: Path, bindings: Bindings, data: PreparedData, **origin: An
         "data": _stored_path(data.folder, folder),
         "data_fingerprint": data.fingerprint,
         "vocabulary_fingerprint": data.vocabulary.fingerprint,
-        "max_source_length": max(data.longest_source, _SHORTEST_SOURCE_LIMIT),
-        "length_ratio": _length_ratio(data, bindings["Search"]["length_margin"]),
+        "max_source_length": max(data.longest_source, longest),
+        "length_ratio": ratio,
+        "profile": dataclasses.asdict(profile),
+        "init_from": str(parent.folder.resolve()) if parent else None,
     }
     _write_manifest(folder, manifest | origin)
     return Run.open(folder)
@@ -108,20 +120,6 @@ def other_run_error(run: Run, difference: str) -> UserError:
         f"{run.folder} was trained with {difference}. Nothing was changed. "
         "Choose a new folder with --run; --init-from starts it from these weights."
     )
-
-
-def _length_ratio(data: PreparedData, margin: int) -> float:
-    """A cap on translations that leaves room above all but the oddest training pairs.
-
-    A fixed ratio would cut some languages short, and size the cache too large for the rest.
-    """
-    ratios: list[float] = []
-    for path in {shard.corpus: shard.path for shard in data.shards}.values():  # each is shuffled
-        lengths = [(len(r.source_ids), len(r.target_ids)) for r in read_shard(path)]
-        source, target = np.array(lengths).T + 1
-        nearly_all = np.quantile((target - margin) / source, 0.999)
-        ratios += 1.1 * nearly_all, 1.4 * target.sum() / source.sum()
-    return round(float(max(ratios)), 2)
 
 
 def _stored_path(data: Path, run: Path) -> str:
