@@ -13,13 +13,13 @@ import numpy as np
 from beam_pipelines.aligner import Aligner, TokenPair
 from beam_pipelines.file_systems import BeamFiles
 from beam_pipelines.workspace import open_workspace
-from tfnmt.alignment.links import SOURCE, TARGET, key_words
-from tfnmt.alignment.model import Expectation
-from tfnmt.alignment.options import AlignOptions
-from tfnmt.alignment.words import split_words
 from tfnmt.atomic import writing_folder
-from tfnmt.data.alignments import LINKS_FILE
-from tfnmt.data.lexicon import FORMAT_VERSION, KIND, LEXICON_FILE, Entry, write_lexicon
+from tfnmt.data.alignment.folder import LINKS_FILE
+from tfnmt.data.alignment.lexicon import FORMAT_VERSION, KIND, LEXICON_FILE, Entry, write_lexicon
+from tfnmt.data.alignment.links import SOURCE, TARGET, key_words
+from tfnmt.data.alignment.model import Expectation
+from tfnmt.data.alignment.options import AlignOptions
+from tfnmt.data.alignment.words import split_words
 from tfnmt.data.manifest import check_replaceable, write_manifest
 from tfnmt.data.prepared import PreparedData
 from tfnmt.data.records import read_shard

@@ -13,9 +13,9 @@ import apache_beam as beam
 import numpy as np
 
 from beam_pipelines.workspace import Workspace
-from tfnmt.alignment.links import SOURCE, TARGET, Links
-from tfnmt.alignment.model import Direction, Expectation
-from tfnmt.alignment.symmetrize import symmetrize
+from tfnmt.data.alignment.links import SOURCE, TARGET, Links
+from tfnmt.data.alignment.model import Direction, Expectation
+from tfnmt.data.alignment.symmetrize import symmetrize
 from tfnmt.errors import UserError
 
 MAX_WORD_PAIRS = 200_000_000
@@ -107,8 +107,8 @@ def _share_links(chunks: list[str], workspace: Workspace, method: str) -> None:
     for chunk in chunks:
         links = Links(workspace.load(chunk))
         rows = np.searchsorted(keys, links.keys)
-        places, scores = zip(*(direction.best(links, rows) for direction in model), strict=True)
-        source_parents, target_parents = (iter(side.tolist()) for side in places)
+        positions, scores = zip(*(direction.best(links, rows) for direction in model), strict=True)
+        source_parents, target_parents = (iter(side.tolist()) for side in positions)
         lines = []
         for n, m in links.lengths.T.tolist():
             reverse = {(i, j) for i, j in enumerate(itertools.islice(source_parents, n)) if j >= 0}

@@ -6,8 +6,8 @@ import numpy as np
 
 from beam_pipelines import align_passes
 from beam_pipelines.workspace import Workspace
-from tfnmt.alignment.links import SOURCE, TARGET, Chunk
-from tfnmt.alignment.words import word_type
+from tfnmt.data.alignment.links import SOURCE, TARGET, Chunk
+from tfnmt.data.alignment.words import word_type
 from tfnmt.errors import UserError
 
 MAX_TOKENS = 1000  # a side; the work on a pair grows with the product of its lengths

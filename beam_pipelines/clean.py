@@ -17,10 +17,10 @@ from beam_pipelines.blocks import Blocks
 from beam_pipelines.regroup import Regroup
 from beam_pipelines.workspace import Workspace
 from tfnmt.data.options import PrepareOptions
-from tfnmt.text.learn_wordpieces import MAX_PIECE_CHARACTERS
 from tfnmt.text.markers import SYNTHETIC_LABEL
 from tfnmt.text.normalize import normalize
 from tfnmt.text.parallel import Pair
+from tfnmt.text.tokenizers.learn_wordpieces import MAX_PIECE_CHARACTERS
 
 BUCKET_PAIRS = 100_000
 _BUCKET_CHARACTERS = 32_000_000
@@ -66,7 +66,7 @@ def shuffle_distinct(
     for number in range(len(blocks.names)):
         dropped.update(workspace.load(f"block-dropped-{number}"))
     duplicates, medians = zip(
-        *(workspace.load(f"distinct-facts-{n}") for n in range(count)), strict=True
+        *(workspace.load(f"distinct-metadata-{n}") for n in range(count)), strict=True
     )
     dropped["duplicate"] += sum(duplicates)
     # Each bucket is a random sample of the corpus, so their medians all but agree.
@@ -151,4 +151,4 @@ def _store_distinct(group: tuple[int, Any], workspace: Workspace) -> None:
     ratios = [len(target.encode()) / len(source.encode()) for source, target in pairs]
     median = statistics.median(ratios) if ratios else None
     workspace.store(f"distinct-{bucket}", pairs)
-    workspace.store(f"distinct-facts-{bucket}", (len(ranked) - len(pairs), median))
+    workspace.store(f"distinct-metadata-{bucket}", (len(ranked) - len(pairs), median))

@@ -50,7 +50,7 @@ def write_prepared(
         fingerprint=fingerprint,
         inputs_fingerprint=inputs,
         vocabulary_fingerprint=vocabulary.fingerprint,
-        corpora=[facts._asdict() for facts in corpora],
+        corpora=[metadata._asdict() for metadata in corpora],
         shards=listing,
         dev_languages=[(language, len(list(pairs))) for language, pairs in languages],
         longest_source=max(shard.longest_source for shard in shards),

@@ -1,4 +1,4 @@
-"""A shuffle through files: Beam groups the places of the items, and never holds the items."""
+"""A shuffle through files: Beam groups the locations of the items, and never holds the items."""
 
 import pickle
 import zlib
@@ -10,7 +10,7 @@ from apache_beam.io.filesystems import FileSystems
 
 from beam_pipelines.workspace import Workspace
 
-Place = tuple[str, int, int]  # file, offset, length
+Location = tuple[str, int, int]  # file, offset, length
 
 
 class Regroup(beam.PTransform):
@@ -32,22 +32,24 @@ class Regroup(beam.PTransform):
         )
 
 
-def _scatter(part: tuple[int, Any], workspace: Workspace, name: str) -> Iterator[tuple[int, Place]]:
+def _scatter(
+    part: tuple[int, Any], workspace: Workspace, name: str
+) -> Iterator[tuple[int, Location]]:
     number, buckets = part
     path = workspace.path(f"{name}-scattered-{number}")
-    places, offset = [], 0
+    locations, offset = [], 0
     with FileSystems.create(path) as file:
         for items in buckets:
             content = pickle.dumps(items, pickle.HIGHEST_PROTOCOL)
             file.write(content)
-            places.append((path, offset, len(content)))
+            locations.append((path, offset, len(content)))
             offset += len(content)
-    yield from enumerate(places)
+    yield from enumerate(locations)
 
 
-def _gather(bucket: int, places: Iterable[Place]) -> tuple[int, Any]:
+def _gather(bucket: int, locations: Iterable[Location]) -> tuple[int, Any]:
     items = []
-    for path, offset, length in places:
+    for path, offset, length in locations:
         with FileSystems.open(path) as file:
             file.seek(offset)
             items += pickle.loads(file.read(length))

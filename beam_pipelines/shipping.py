@@ -25,7 +25,7 @@ _NAME = f"tfnmt_workers-{tfnmt.__version__}"
 def write_wheel(folder: Path) -> Path:
     """The running code, for Beam's --extra_package."""
     requirements = "".join(f"Requires-Dist: {name}\n" for name in WORKER_PACKAGES)
-    facts = {
+    metadata = {
         "METADATA": f"Metadata-Version: 2.1\nName: tfnmt-workers\nVersion: {tfnmt.__version__}\n"
         + requirements,
         "WHEEL": "Wheel-Version: 1.0\nGenerator: tfnmt\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
@@ -36,7 +36,7 @@ def write_wheel(folder: Path) -> Path:
             root = Path(package.__path__[0])
             for source in sorted(root.rglob("*.py")):
                 wheel.write(source, source.relative_to(root.parent))
-        for name, content in facts.items():
+        for name, content in metadata.items():
             wheel.writestr(zipfile.ZipInfo(f"{_NAME}.dist-info/{name}"), content)
         record = f"{_NAME}.dist-info/RECORD"
         wheel.writestr(

@@ -13,11 +13,11 @@ from beam_pipelines.regroup import Regroup, stable_hash
 from beam_pipelines.widespread import widespread
 from beam_pipelines.workspace import Workspace
 from tfnmt.data.options import LEAST_PAIRS
-from tfnmt.text.compounds import count_runs, find_words
 from tfnmt.text.markers import SYNTHETIC_LABEL
 from tfnmt.text.normalize import normalize
-from tfnmt.text.placeholders import marked_corpus_text
-from tfnmt.text.term_matcher import MAX_TERM_CHARACTERS, TermMatcher
+from tfnmt.text.rules.compounds import count_runs, find_words
+from tfnmt.text.rules.placeholders import marked_corpus_text
+from tfnmt.text.rules.term_matcher import MAX_TERM_CHARACTERS, TermMatcher
 
 _MOST_RUNS = 2_000_000  # The commonest are held in memory.
 _SPARE_TERMS = 50_000  # to stand in for those whose sentences turn out to be repeats
@@ -96,11 +96,11 @@ def _sentences(block: str, workspace: Workspace) -> Iterator[str]:
 
 def _count_runs(block: tuple[int, str], partitions: int, workspace: Workspace) -> tuple[int, Any]:
     number, name = block
-    parts: list[list[tuple[str, int]]] = [[] for _ in range(partitions)]
+    buckets: list[list[tuple[str, int]]] = [[] for _ in range(partitions)]
     for key, count in count_runs(_sentences(name, workspace)).items():
         if count > 1 or " " not in key:  # Most runs occur once, and would be all the traffic.
-            parts[stable_hash(key) % partitions].append((key, count))
-    return number, parts
+            buckets[stable_hash(key) % partitions].append((key, count))
+    return number, buckets
 
 
 def _store_commonest(group: tuple[int, Any], partitions: int, workspace: Workspace) -> None:

@@ -12,18 +12,18 @@ from beam_pipelines.file_systems import BeamFiles
 from beam_pipelines.term_ranking import rank_terms
 from beam_pipelines.workspace import Workspace, open_workspace
 from tfnmt.atomic import writing_file
-from tfnmt.data.alignments import parse_links
+from tfnmt.data.alignment.folder import parse_links
 from tfnmt.data.options import LEAST_PAIRS
 from tfnmt.errors import UserError
 from tfnmt.files.corpus_files import CorpusFiles
-from tfnmt.files.spreadsheet import write_tsv
+from tfnmt.files.tables.spreadsheet import write_tsv
 from tfnmt.text.encodings import Encoding
 from tfnmt.text.normalize import normalize
 from tfnmt.text.parallel import Pair
 from tfnmt.text.patterns import compiled
-from tfnmt.text.placeholder_syntax import MARK
-from tfnmt.text.placeholders import marked_corpus_text
-from tfnmt.text.term_matcher import TermMatcher
+from tfnmt.text.rules.placeholder_syntax import MARK
+from tfnmt.text.rules.placeholders import marked_corpus_text
+from tfnmt.text.rules.term_matcher import TermMatcher
 from tfnmt.text.units import byte_ends, split_units, unit_key
 
 HEADER = ("term", "translation", "score", "occurrences", "sentences")

@@ -13,13 +13,13 @@ from beam_pipelines.workspace import Workspace
 from tfnmt.data.encoding import model_texts
 from tfnmt.data.options import PrepareOptions
 from tfnmt.errors import UserError
-from tfnmt.text.grow_vocabulary import grown
-from tfnmt.text.learn_wordpieces import learn_wordpieces
 from tfnmt.text.markers import MAX_LANGUAGES, PIECES, language_marker
-from tfnmt.text.private_pieces import piece_finder, revealing_pieces, without_pieces
-from tfnmt.text.tokenizer import Tokenizer
+from tfnmt.text.tokenizers.grow_vocabulary import grown
+from tfnmt.text.tokenizers.learn_wordpieces import learn_wordpieces
+from tfnmt.text.tokenizers.private_pieces import piece_finder, revealing_pieces, without_pieces
+from tfnmt.text.tokenizers.tokenizer import Tokenizer
+from tfnmt.text.tokenizers.words import learn_words
 from tfnmt.text.vocabulary import Vocabulary
-from tfnmt.text.words import learn_words
 
 # SentencePiece holds its words in memory, so it gets the commonest, up to this many characters.
 WORD_LIST_CHARACTERS = 4_000_000
@@ -98,11 +98,11 @@ def _count(
         source, target = model_texts(pair[0], pair[1], masked)
         counts[0].update(source.split(" "))
         counts[0 if shared else 1].update(target.split(" "))
-    parts: list[list[tuple[int, str, int]]] = [[] for _ in range(partitions)]
+    buckets: list[list[tuple[int, str, int]]] = [[] for _ in range(partitions)]
     for side, words in enumerate(counts):
         for word, count in words.items():
-            parts[stable_hash(word) % partitions].append((side, word, count))
-    return number, parts
+            buckets[stable_hash(word) % partitions].append((side, word, count))
+    return number, buckets
 
 
 def _store_commonest(group: tuple[int, Any], partitions: int, workspace: Workspace) -> None:

@@ -14,7 +14,7 @@ from benchmarks.trained_runs import weights_digest
 from benchmarks.worker import Worker
 from benchmarks.workers.protocol import Message
 from tfnmt.atomic import writing_folder
-from tfnmt.training.run import Run
+from tfnmt.runs.run import Run
 
 BEAM = 4
 BASE_STEPS = 20

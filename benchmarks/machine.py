@@ -19,12 +19,12 @@ def cores() -> int:
 def hardware() -> Message:
     """Call it before any work, since its load average shows whether the machine was idle."""
     listing = Path("/proc/cpuinfo")
-    facts = listing.read_text() if listing.exists() else ""
-    names = re.findall(r"model name\s*: (.*)", facts)
+    metadata = listing.read_text() if listing.exists() else ""
+    names = re.findall(r"model name\s*: (.*)", metadata)
     return {
         "cpu": names[0] if names else platform.machine(),
         "cores": cores(),
-        "vector_instructions": sorted(set(re.findall(r"\b(?:avx\w*|amx\w*|asimd\w*)", facts))),
+        "vector_instructions": sorted(set(re.findall(r"\b(?:avx\w*|amx\w*|asimd\w*)", metadata))),
         "memory_gb": round(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9, 1),
         "system": f"{platform.system()} {platform.machine()}",
         "load_at_start": round(os.getloadavg()[0], 2),

@@ -10,9 +10,9 @@ import numpy as np
 from benchmarks.workers.protocol import write_lines
 from tfnmt.data.prepared import PreparedData
 from tfnmt.data.records import read_shard
+from tfnmt.runs.run import Run
 from tfnmt.text.special_ids import END, PAD, START, UNKNOWN
 from tfnmt.text.vocabulary import Vocabulary
-from tfnmt.training.run import Run
 
 
 def write_opennmt_data(data: PreparedData, folder: Path) -> None:
@@ -72,12 +72,12 @@ def write_opennmt_weights(run: Run, folder: Path) -> None:
     np.savez(folder / "weights.npz", **arrays)
     _write_vocabularies(run.vocabulary, folder)
     run.vocabulary.save(folder)
-    facts = {
+    metadata = {
         "model": run.bindings["Transformer"],
         "search": dataclasses.asdict(run.search),
         "shared_vocabulary": run.vocabulary.shared,
     }
-    (folder / "facts.json").write_text(json.dumps(facts))
+    (folder / "metadata.json").write_text(json.dumps(metadata))
 
 
 def _embedding_arrays(embeddings: Any) -> dict[str, Any]:

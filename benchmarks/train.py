@@ -78,12 +78,12 @@ def _contest(architecture: str, data: PreparedData, arguments: argparse.Namespac
             settings |= {"data": data.folder, "folder": scratch / side}
             workers[side] = stack.enter_context(Worker("tfnmt_trainer", settings))
         write_opennmt_data(data, scratch)
-        facts = {side: worker.receive() for side, worker in workers.items()}
+        metadata = {side: worker.receive() for side, worker in workers.items()}
         same_job = {
             "architecture": architecture,
-            "model": facts["ours"]["model"],
-            "batch_tokens": facts["ours"]["batch_tokens"],
-            "label_smoothing": facts["ours"]["objective"]["label_smoothing"],
+            "model": metadata["ours"]["model"],
+            "batch_tokens": metadata["ours"]["batch_tokens"],
+            "label_smoothing": metadata["ours"]["objective"]["label_smoothing"],
             "shared_vocabulary": data.vocabulary.shared,
             "longest": max(data.length_counts) + 1,
             "data": scratch,
@@ -95,11 +95,11 @@ def _contest(architecture: str, data: PreparedData, arguments: argparse.Namespac
         for worker in workers.values():
             worker.send(tokens=1 if arguments.quick else _WARM_UP_TOKENS)
         for name in arguments.peer_settings:
-            facts[name] = workers[name].receive() | {"settings": _PEER_SETTINGS[name]}
+            metadata[name] = workers[name].receive() | {"settings": _PEER_SETTINGS[name]}
         for worker in workers.values():
             worker.receive()
         rounds = _take_turns(workers, arguments.quick)
-    figures = {side: facts[side] | _figures(rounds[side]) for side in workers}
+    figures = {side: metadata[side] | _figures(rounds[side]) for side in workers}
     peers = {name: figures.pop(name) for name in arguments.peer_settings}
     return figures | {
         "peer": max(peers.values(), key=lambda peer: peer["tokens_per_second"]),

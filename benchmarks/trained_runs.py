@@ -10,7 +10,7 @@ from benchmarks.corpus import DEV, TRAIN, Corpus
 from benchmarks.places import CHECKOUT, WORK
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
-from tfnmt.training.run import Run
+from tfnmt.runs.run import Run
 
 _MINUTES = 8
 _QUICK_STEPS = 100

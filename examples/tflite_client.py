@@ -16,14 +16,14 @@ END = 3
 
 path, *sentences = sys.argv[1:]
 with zipfile.ZipFile(path) as files:
-    facts = json.loads(files.read("tfnmt.json"))
+    metadata = json.loads(files.read("tfnmt.json"))
     source, target = (
-        sentencepiece.SentencePieceProcessor(model_proto=files.read(facts[side]))
+        sentencepiece.SentencePieceProcessor(model_proto=files.read(metadata[side]))
         for side in ("source", "target")
     )
 search = Interpreter(path).get_signature_runner("beam")
 settings = {
-    "beam": np.array([max(facts["search"]["beam"], 2)], np.int32),
+    "beam": np.array([max(metadata["search"]["beam"], 2)], np.int32),
     "n_best": np.ones(1, np.int32),
 }
 

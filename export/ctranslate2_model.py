@@ -14,12 +14,12 @@ import numpy as np
 from tfnmt.errors import UserError
 from tfnmt.formats import check_version
 from tfnmt.search.options import SearchOptions
-from tfnmt.text.cutting import Cutter
 from tfnmt.text.normalize import is_blank
+from tfnmt.text.rules.cutting import Cutter
 from tfnmt.text.special_ids import END, PAD, START, UNKNOWN
-from tfnmt.text.tokenizer import Tokenizer
+from tfnmt.text.tokenizers.tokenizer import Tokenizer
+from tfnmt.text.tokenizers.wordpieces import Wordpieces
 from tfnmt.text.vocabulary import Vocabulary
-from tfnmt.text.wordpieces import Wordpieces
 
 if TYPE_CHECKING:
     from tfnmt.layers.layer_norm import LayerNorm
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from tfnmt.runtime.trained import Trained
 
 FORMAT_VERSION = 1
-FACTS = "tfnmt.json"
+METADATA = "tfnmt.json"
 # CTranslate2 reads up to this many source pieces by default, and fails past its position table.
 _LEAST_POSITIONS = 1024
 _BATCH_SENTENCES = 64
@@ -59,37 +59,37 @@ def write_ctranslate2(run: "Trained", folder: Path, *, int8: bool) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     spec.save(str(folder))
     run.vocabulary.save(folder)
-    facts = {
+    metadata = {
         "format_version": FORMAT_VERSION,
         "search": dataclasses.asdict(run.search),
         "max_source_length": run.max_source_length,
     }
-    (folder / FACTS).write_text(json.dumps(facts, indent=2) + "\n", encoding="utf-8")
+    (folder / METADATA).write_text(json.dumps(metadata, indent=2) + "\n", encoding="utf-8")
 
 
 def translate_with_ctranslate2(folder: Path, lines: list[str], beam: int) -> list[str]:
     """One line for each, under the run's cuts and length caps. Only beam 1 searches as we do."""
     import ctranslate2
 
-    facts = json.loads((folder / FACTS).read_bytes())
-    check_version(facts.get("format_version"), FORMAT_VERSION, f"the export {folder}")
-    options = SearchOptions(**facts["search"])
+    metadata = json.loads((folder / METADATA).read_bytes())
+    check_version(metadata.get("format_version"), FORMAT_VERSION, f"the export {folder}")
+    options = SearchOptions(**metadata["search"])
     vocabulary = Vocabulary.load(folder)
     source, target = _pieces(vocabulary.source), _pieces(vocabulary.target)
     target_ids = {piece: number for number, piece in enumerate(target)}
-    cutter = Cutter(vocabulary.source, facts["max_source_length"])
-    parts_by_line = [
+    cutter = Cutter(vocabulary.source, metadata["max_source_length"])
+    chunks_by_line = [
         [] if is_blank(line) else list(map(tuple, cutter.cut(vocabulary.source.encode(line))))
         for line in lines
     ]
     engine = ctranslate2.Translator(str(folder))
     translated: dict[tuple[int, ...], str] = {}
     # A call has one length cap, so it takes sources of one length.
-    distinct = sorted(set(itertools.chain.from_iterable(parts_by_line)), key=lambda p: (len(p), p))
+    distinct = sorted(set(itertools.chain.from_iterable(chunks_by_line)), key=lambda p: (len(p), p))
     for length, group in itertools.groupby(distinct, key=len):
-        parts = list(group)
+        chunks = list(group)
         results = engine.translate_batch(
-            [[source[number] for number in part] for part in parts],
+            [[source[number] for number in chunk] for chunk in chunks],
             max_batch_size=_BATCH_SENTENCES,
             beam_size=beam,
             length_penalty=options.length_penalty,
@@ -98,11 +98,11 @@ def translate_with_ctranslate2(folder: Path, lines: list[str], beam: int) -> lis
             suppress_sequences=[[target[number]] for number in (PAD, START)],
             disable_unk=True,
         )
-        for part, result in zip(parts, results, strict=True):
+        for chunk, result in zip(chunks, results, strict=True):
             text = vocabulary.target.decode(target_ids[piece] for piece in result.hypotheses[0])
-            # As in our own runtime, a part with a blank translation is copied.
-            translated[part] = vocabulary.source.decode(part) if is_blank(text) else text
-    return [" ".join(translated[part] for part in parts) for parts in parts_by_line]
+            # As in our own runtime, a chunk with a blank translation is copied.
+            translated[chunk] = vocabulary.source.decode(chunk) if is_blank(text) else text
+    return [" ".join(translated[chunk] for chunk in chunks) for chunks in chunks_by_line]
 
 
 def _length_cap(source_pieces: int, options: SearchOptions) -> int:

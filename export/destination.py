@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from tfnmt.errors import UserError
-from tfnmt.runtime import saved_model_folder
-from tfnmt.runtime.tflite_model import TfliteModel
+from tfnmt.runtime.backends import saved_model_folder
+from tfnmt.runtime.backends.tflite_model import TfliteModel
 
 
 def check_saved_model_destination(base: Path) -> None:

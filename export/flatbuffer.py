@@ -16,7 +16,7 @@ _SUBGRAPH_FIELDS = (
 )
 
 
-class Part(NamedTuple):
+class Signature(NamedTuple):
     """A converted function, and the names to give its inputs and outputs, in their order."""
 
     model: schema.ModelT
@@ -94,8 +94,8 @@ def without_unused_constants(model: schema.ModelT) -> schema.ModelT:
     return unpack(pack(model))
 
 
-def join(parts: dict[str, Part]) -> schema.ModelT:
-    """One model with a signature for each part. Consumes `parts`.
+def join(signatures: dict[str, Signature]) -> schema.ModelT:
+    """One model with all the signatures. Consumes `signatures`.
 
     Equal constants are stored once, and the names of inner tensors are left out.
     """
@@ -110,17 +110,17 @@ def join(parts: dict[str, Part]) -> schema.ModelT:
             joined.buffers.append(schema.BufferT(data=data))
         return stored[digest]
 
-    for name, (part, *ports) in parts.items():
+    for name, (model, *ports) in signatures.items():
         first = len(joined.subgraphs)
-        for graph in part.subgraphs:
+        for graph in model.subgraphs:
             for operator in graph.operators:
-                version = part.operatorCodes[operator.opcodeIndex].version
-                operator.opcodeIndex = operator_code(joined, operator_of(part, operator), version)
+                version = model.operatorCodes[operator.opcodeIndex].version
+                operator.opcodeIndex = operator_code(joined, operator_of(model, operator), version)
                 for field in _SUBGRAPH_FIELDS:
                     if hasattr(options := operator.builtinOptions, field):
                         setattr(options, field, getattr(options, field) + first)
             for tensor in graph.tensors:
-                data = part.buffers[tensor.buffer].data
+                data = model.buffers[tensor.buffer].data
                 tensor.buffer = 0 if data is None else store(data)
                 tensor.name = None
             joined.subgraphs.append(graph)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from export.facts import facts_of
+from export.metadata import metadata_of
 from export.serving_files import write_missing_configs, write_warmup_requests
 from export.serving_ops import check_serving_ops
 from tfnmt.atomic import writing_folder
-from tfnmt.runtime import saved_model_folder
-from tfnmt.runtime.text_graph import TextGraph
+from tfnmt.runtime.backends import saved_model_folder
+from tfnmt.runtime.graph.text_graph import TextGraph
 
 
 def write_saved_model(graph: TextGraph, version: Path) -> None:
@@ -23,9 +23,9 @@ def write_saved_model(graph: TextGraph, version: Path) -> None:
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(root, str(version), signatures, options)
     check_serving_ops(version)
-    facts = facts_of(graph.model, graph.trained, int8=False, shortlist=bool(graph.shortlist))
-    write_warmup_requests(version, graph.inputs, facts)
-    saved_model_folder.write_facts(version, facts)
+    metadata = metadata_of(graph.model, graph.trained, int8=False, shortlist=bool(graph.shortlist))
+    write_warmup_requests(version, graph.inputs, metadata)
+    saved_model_folder.write_metadata(version, metadata)
 
 
 @contextlib.contextmanager

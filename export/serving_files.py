@@ -6,8 +6,8 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from tfnmt.runtime.export_facts import ExportFacts
-from tfnmt.runtime.saved_model_folder import BATCHING_CONFIG, EXTRA_FOLDER, MODEL_CONFIG
+from tfnmt.runtime.backends.saved_model_folder import BATCHING_CONFIG, EXTRA_FOLDER, MODEL_CONFIG
+from tfnmt.runtime.export_metadata import ExportMetadata
 
 MODEL_NAME = "tfnmt"
 IMAGE = "tensorflow/serving:2.20.0"
@@ -43,14 +43,16 @@ def write_missing_configs(base: Path) -> None:
             (base / name).write_text(content, encoding="utf-8")
 
 
-def write_warmup_requests(version: Path, inputs: dict[str, list[str]], facts: ExportFacts) -> None:
+def write_warmup_requests(
+    version: Path, inputs: dict[str, list[str]], metadata: ExportMetadata
+) -> None:
     """One request for each signature, so that no client waits for its graph to be optimised."""
     values = {
         "text": _SAMPLE_TEXT,
-        "to": next(iter(facts.languages), ""),
+        "to": next(iter(metadata.languages), ""),
         "glossary": "world\tworld",
-        "beam": facts.search.beam,
-        "n_best": facts.search.beam,
+        "beam": metadata.search.beam,
+        "n_best": metadata.search.beam,
     }
     (version / EXTRA_FOLDER).mkdir(exist_ok=True)
     with tf.io.TFRecordWriter(str(version / WARMUP_FILE)) as writer:

@@ -6,7 +6,7 @@ from pathlib import Path
 from tensorflow.core.protobuf import saved_model_pb2
 
 from tfnmt.errors import UserError
-from tfnmt.runtime.saved_model_folder import GRAPH_FILE
+from tfnmt.runtime.backends.saved_model_folder import GRAPH_FILE
 
 
 def check_serving_ops(version: Path) -> None:

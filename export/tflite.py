@@ -9,14 +9,14 @@ from pathlib import Path
 import tensorflow as tf
 
 from export import flatbuffer
-from export.facts import facts_of
 from export.int8 import quantize_weights
+from export.metadata import metadata_of
 from export.rewrites import build_in_slot_writes, make_top_k_static
 from tfnmt.errors import UserError
 from tfnmt.layers.shapes import Size
 from tfnmt.quiet import native_messages_hidden
-from tfnmt.runtime.export_facts import FACTS_FILE
-from tfnmt.runtime.tflite_model import BEAM, GLOSSARY, GREEDY, USUAL_BEAM, USUAL_GLOSSARY
+from tfnmt.runtime.backends.tflite_model import BEAM, GLOSSARY, GREEDY, USUAL_BEAM, USUAL_GLOSSARY
+from tfnmt.runtime.export_metadata import METADATA_FILE
 from tfnmt.runtime.trained import Trained
 from tfnmt.search.beam import beam_search
 from tfnmt.search.constraints import Terms
@@ -40,7 +40,7 @@ def write_tflite(
     beside the general ones.
     """
     model, options, vocabulary = run.load_model(), run.search, run.vocabulary
-    facts = facts_of(model, run, int8=int8, shortlist=bool(shortlist))
+    metadata = metadata_of(model, run, int8=int8, shortlist=bool(shortlist))
 
     def with_beam(beam: int) -> Callable[..., Hypotheses]:
         return lambda source_ids: translate_ids(
@@ -59,14 +59,14 @@ def write_tflite(
             model, source_ids, options, beam=beam, n_best=n_best, terms=forced, drop_finished=False
         )
 
-    parts = {
+    signatures = {
         GREEDY: convert(with_beam(1), [_SOURCE_IDS], int8),
         BEAM: convert(general, [_SOURCE_IDS, _BEAM, _N_BEST], int8),
     }
     if options.beam > 1:
-        parts[USUAL_BEAM] = convert(with_beam(options.beam), [_SOURCE_IDS], int8)
-    if facts.takes_glossary:
-        parts[GLOSSARY] = convert(
+        signatures[USUAL_BEAM] = convert(with_beam(options.beam), [_SOURCE_IDS], int8)
+    if metadata.takes_glossary:
+        signatures[GLOSSARY] = convert(
             lambda source_ids, beam, n_best, terms: constrained(
                 source_ids, terms, beam[0], n_best[0]
             ),
@@ -74,13 +74,13 @@ def write_tflite(
             int8,
         )
         if options.beam > 1:
-            parts[USUAL_GLOSSARY] = convert(constrained, [_SOURCE_IDS, _TERMS], int8)
-    content = flatbuffer.pack(flatbuffer.join(parts))
+            signatures[USUAL_GLOSSARY] = convert(constrained, [_SOURCE_IDS, _TERMS], int8)
+    content = flatbuffer.pack(flatbuffer.join(signatures))
 
     files = vocabulary.files()
     if vocabulary.shared:
         del files[TARGET_FILE]
-    files[FACTS_FILE] = facts.to_json(
+    files[METADATA_FILE] = metadata.to_json(
         source=SOURCE_FILE,
         target=SOURCE_FILE if vocabulary.shared else TARGET_FILE,
         model_bytes=len(content),
@@ -95,7 +95,7 @@ def write_tflite(
 
 def convert(
     search: Callable[..., Hypotheses], inputs: list[tf.TensorSpec], int8: bool
-) -> flatbuffer.Part:
+) -> flatbuffer.Signature:
     """Refuses a graph with an op that plain LiteRT lacks."""
     traced = tf.function(search, autograph=False).get_concrete_function(*inputs)
     converter = tf.lite.TFLiteConverter.from_concrete_functions([traced])
@@ -115,4 +115,4 @@ def convert(
     if int8:
         quantize_weights(model)
         model = flatbuffer.without_unused_constants(model)
-    return flatbuffer.Part(model, [spec.name for spec in inputs], Hypotheses._fields)
+    return flatbuffer.Signature(model, [spec.name for spec in inputs], Hypotheses._fields)

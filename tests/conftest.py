@@ -10,8 +10,8 @@ import pytest
 from tests.support.training import QUICK, TINY_GNMT, TINY_TRANSFORMER, train_run
 from tfnmt.data.options import PrepareOptions
 from tfnmt.data.prepared import PreparedData
-from tfnmt.text.sample_corpus import write_sample
-from tfnmt.training.run import Run
+from tfnmt.data.sample_corpus import write_sample
+from tfnmt.runs.run import Run
 
 _FAST_LEARNING = [*QUICK, "Training.learning_rate = 0.015", "Training.warmup_steps = 30"]
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from benchmarks.comparisons.lab import Lab, Output, TestSet
 from benchmarks.comparisons.standard_runs import MULTI30K_STEPS, NO_ANNOTATION, multi30k_run
 from benchmarks.comparisons.tables import Row, Tables, percent, scored_rows
-from tfnmt.data.alignments import LINKS_FILE, parse_links
+from tfnmt.data.alignment.folder import LINKS_FILE, parse_links
 from tfnmt.evaluation.terms import term_use
 from tfnmt.runtime.translator import Translator
-from tfnmt.text.glossary import Glossary
 from tfnmt.text.lines import read_lines
+from tfnmt.text.rules.glossary import Glossary
 from tfnmt.text.units import split_units, unit_key
 
 _LANGUAGES = ("en", "de")

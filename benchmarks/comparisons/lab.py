@@ -19,11 +19,11 @@ from typing import Any, NamedTuple
 
 from tfnmt.atomic import writing_file
 from tfnmt.errors import UserError
+from tfnmt.runs.run import Run
 from tfnmt.runtime.loading import trained_engine
 from tfnmt.runtime.translator import Translator
-from tfnmt.text.glossary import Glossary
 from tfnmt.text.lines import read_lines
-from tfnmt.training.run import Run
+from tfnmt.text.rules.glossary import Glossary
 
 _QUICK_LINES = {"train": 600, "dev": 12, "test": 12}
 _QUICK_TRAINING = [
@@ -201,5 +201,5 @@ def _trained_at(run: Path) -> float:
     return (run / "weights.npz").stat().st_mtime
 
 
-def _digest(*facts: Any) -> str:
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:8]
+def _digest(*metadata: Any) -> str:
+    return hashlib.sha256(json.dumps(metadata).encode()).hexdigest()[:8]

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 
 from benchmarks.comparisons.lab import Lab, Output, TestSet
 from benchmarks.comparisons.tables import Row, Tables, percent, scored_rows
+from tfnmt.runs.history import read_history
 from tfnmt.text.lines import read_lines
 from tfnmt.text.units import term_key
-from tfnmt.training.history import read_history
 
 _CORPORA, _OUTSIDE = ("umc005-quran", "umc005-bible"), "indic-ur-en"
 _STEPS = 1500

@@ -8,7 +8,7 @@ from benchmarks.comparisons.lab import Lab, Output
 from benchmarks.comparisons.standard_runs import SOFTWARE, software_run
 from benchmarks.comparisons.tables import Row, Tables, percent, scored_rows, spread
 from benchmarks.comparisons.word_faults import dropped_words, renderings_of, repeated_words
-from tfnmt.data.lexicon import LEXICON_FILE, read_lexicon
+from tfnmt.data.alignment.lexicon import LEXICON_FILE, read_lexicon
 from tfnmt.evaluation.metrics import corpus_scores
 
 _STEPS = 1000

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from tfnmt.alignment.words import split_words, word_type
-from tfnmt.data.lexicon import Entry
+from tfnmt.data.alignment.lexicon import Entry
+from tfnmt.data.alignment.words import split_words, word_type
 
 Share = tuple[int, int]  # a part and its whole
 

@@ -27,9 +27,11 @@ class InterleavedPositions(opennmt.layers.PositionEncoder):
 
 
 def export(weights: Path, out: str, beam: int) -> None:
-    facts = json.loads((weights / "facts.json").read_bytes())
+    metadata = json.loads((weights / "metadata.json").read_bytes())
     model = transformer(
-        facts["model"], facts["shared_vocabulary"], position_encoder_class=InterleavedPositions
+        metadata["model"],
+        metadata["shared_vocabulary"],
+        position_encoder_class=InterleavedPositions,
     )
     data: Message = {"source_sequence_controls": {"end": True}}
     for side in ("source", "target"):
@@ -38,14 +40,14 @@ def export(weights: Path, out: str, beam: int) -> None:
             "type": "SentencePieceTokenizer",
             "params": {"model": str(weights / f"{side}.model")},
         }
-    penalty = facts["search"]["length_penalty"]
+    penalty = metadata["search"]["length_penalty"]
     model.initialize(data, {"beam_width": beam, "length_penalty": penalty, "num_hypotheses": 1})
     model.create_variables()
     _assign(model, np.load(weights / "weights.npz"))
     for layer in model.submodules:
         if isinstance(layer, tf.keras.layers.LayerNormalization):
             layer.epsilon = _NORM_EPSILON
-    _cap_by_source_length(model.decoder, facts["search"])
+    _cap_by_source_length(model.decoder, metadata["search"])
     model.export(out)
 
 

@@ -69,12 +69,12 @@ class TrainingRounds:
     pipeline and all else that the loop does. Each shape's first step compiles, and is left out.
     """
 
-    def __init__(self, channel: Channel, facts: Message) -> None:
+    def __init__(self, channel: Channel, metadata: Message) -> None:
         self._channel = channel
         self._requests = channel.requests()
         self._compiled: set[Hashable] = set()
         self._last = 0.0
-        channel.reply(facts)
+        channel.reply(metadata)
         self._begin_round()
 
     def step_done(self, tokens: int, shape: Hashable) -> None:

@@ -25,7 +25,7 @@ def main() -> None:
         return translator.stream(lines, live=False)
 
     def output_lengths(lines: list[str]) -> list[int]:
-        from tfnmt.runtime.tflite_model import TfliteModel
+        from tfnmt.runtime.backends.tflite_model import TfliteModel
 
         model = TfliteModel(settings["model"])
         sources = (np.array([[*model.vocabulary.source.encode(line), END]]) for line in lines)

@@ -11,14 +11,14 @@ from typing import Any
 from benchmarks.workers.protocol import Channel, Message
 from tfnmt.atomic import writing_file, writing_folder
 from tfnmt.quiet import start_tensorflow
+from tfnmt.runs.run import Run
 from tfnmt.search.options import SearchOptions
-from tfnmt.text.learn_wordpieces import learn_wordpieces
 from tfnmt.text.lines import read_lines
 from tfnmt.text.normalize import normalize
-from tfnmt.text.profile import CorpusProfile
+from tfnmt.text.rules.profile import CorpusProfile
 from tfnmt.text.special_ids import END
+from tfnmt.text.tokenizers.learn_wordpieces import learn_wordpieces
 from tfnmt.text.vocabulary import Vocabulary
-from tfnmt.training.run import Run
 
 
 def random_run(base: Message) -> Any:
@@ -53,7 +53,7 @@ def write(run: Any, form: str, out: Path) -> None:
     from export.saved_model import adding_version, write_saved_model
     from export.tflite import write_tflite
     from tfnmt.commands.export import export_run
-    from tfnmt.runtime.text_graph import TextGraph
+    from tfnmt.runtime.graph.text_graph import TextGraph
 
     if form == "int8.tflite":
         with writing_file(out) as temporary:

@@ -4,10 +4,10 @@ import math
 from pathlib import Path
 
 from benchmarks.workers.protocol import Channel, TrainingRounds
+from tfnmt.config.bindings import read_bindings
 from tfnmt.data.prepared import PreparedData
 from tfnmt.quiet import start_tensorflow
-from tfnmt.training.bindings import read_bindings
-from tfnmt.training.run_writing import locked_run_folder, start_run
+from tfnmt.runs.writing import locked_run_folder, start_run
 
 _ENDLESS = [
     "Budget.steps = 1000000",
@@ -22,9 +22,9 @@ def main() -> None:
     channel = Channel()
     settings = channel.settings
     start_tensorflow()
-    from tfnmt.training.batches import StreamedBatch
-    from tfnmt.training.devices import choose_devices
-    from tfnmt.training.recipe import Recipe
+    from tfnmt.config.recipe import Recipe
+    from tfnmt.training.distribute.devices import choose_devices
+    from tfnmt.training.input.batches import StreamedBatch
     from tfnmt.training.trainer import Trainer
 
     class PausingTrainer(Trainer):
@@ -38,14 +38,14 @@ def main() -> None:
     data, folder = PreparedData.open(settings["data"]), Path(settings["folder"])
     with locked_run_folder(folder):
         trainer = PausingTrainer(start_run(folder, recipe.bindings, data), recipe, data, devices)
-        facts = {
+        metadata = {
             "weights": sum(math.prod(weight.shape) for weight in trainer.model.weights),
             "model": recipe.bindings[recipe.model_name],
             "batch_tokens": recipe.training.batch_tokens,
             "optimizer": recipe.training.optimizer,
             "objective": recipe.bindings["CrossEntropy"],
         }
-        rounds = TrainingRounds(channel, facts)
+        rounds = TrainingRounds(channel, metadata)
         trainer.train()
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.comparisons.word_faults import dropped_words, renderings_of, repeated_words
-from tfnmt.data.lexicon import Entry
+from tfnmt.data.alignment.lexicon import Entry
 
 RENDERINGS = renderings_of(
     [

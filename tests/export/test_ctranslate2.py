@@ -8,16 +8,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from export.ctranslate2_model import FACTS, translate_with_ctranslate2, write_ctranslate2
+from export.ctranslate2_model import METADATA, translate_with_ctranslate2, write_ctranslate2
 from tests.support.training import TINY_GNMT, recipe_of
 from tfnmt.errors import UserError
+from tfnmt.runtime.graph.text_graph import TextGraph
 from tfnmt.runtime.loading import graph_engine
-from tfnmt.runtime.text_graph import TextGraph
 from tfnmt.runtime.translator import Translator
 from tfnmt.search.options import SearchOptions
-from tfnmt.text.learn_wordpieces import learn_wordpieces
 from tfnmt.text.markers import RESERVED
-from tfnmt.text.profile import CorpusProfile
+from tfnmt.text.rules.profile import CorpusProfile
+from tfnmt.text.tokenizers.learn_wordpieces import learn_wordpieces
 from tfnmt.text.vocabulary import Vocabulary
 
 pytest.importorskip("ctranslate2", reason="the ctranslate2 extra is not installed")
@@ -111,7 +111,7 @@ def test_another_architecture_is_refused(transformer_run, tmp_path):
 
 
 def test_a_newer_format_is_refused(float_export, tmp_path):
-    facts = json.loads((float_export / FACTS).read_text())
-    (tmp_path / FACTS).write_text(json.dumps(facts | {"format_version": 2}))
+    metadata = json.loads((float_export / METADATA).read_text())
+    (tmp_path / METADATA).write_text(json.dumps(metadata | {"format_version": 2}))
     with pytest.raises(UserError, match="newer"):
         translate_with_ctranslate2(tmp_path, ["a dog"], 1)

@@ -11,7 +11,7 @@ from tests.support.model_forms import tfnmt
 from tfnmt import Translator, UserError
 from tfnmt.commands.export import export_run
 from tfnmt.commands.main import main
-from tfnmt.training.run import Run
+from tfnmt.runs.run import Run
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from export.saved_model import adding_version
 from export.serving_files import serving_commands
 from export.serving_ops import check_serving_ops
 from tfnmt import Translator, UserError
-from tfnmt.runtime.saved_model_folder import find_version
+from tfnmt.runtime.backends.saved_model_folder import find_version
 
 
 def save(function, folder):

@@ -16,7 +16,7 @@ from export import flatbuffer
 from export.int8 import quantize_rows
 from export.tflite import convert, write_tflite
 from tfnmt import Translator, UserError
-from tfnmt.runtime.tflite_model import TfliteModel
+from tfnmt.runtime.backends.tflite_model import TfliteModel
 from tfnmt.search.stepper import Hypotheses
 
 

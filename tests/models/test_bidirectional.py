@@ -19,9 +19,9 @@ from tfnmt.search.greedy import greedy_search
 from tfnmt.search.options import SearchOptions
 from tfnmt.search.two_way import TwoWayStepper
 from tfnmt.text.special_ids import END, START
-from tfnmt.training import two_way
-from tfnmt.training.batches import fill_batch
-from tfnmt.training.examples import Example
+from tfnmt.training.input.batches import fill_batch
+from tfnmt.training.input.examples import Example
+from tfnmt.training.objectives import two_way
 
 WORDS, SIZE, STEPS = (4, 5, 6), 7, 3
 

@@ -12,7 +12,7 @@ from tfnmt import Translator, UserError
 from tfnmt.models.ensemble import Ensemble
 from tfnmt.runtime.loading import graph_engine, text_graph
 from tfnmt.search.options import SearchOptions
-from tfnmt.text.profile import CorpusProfile
+from tfnmt.text.rules.profile import CorpusProfile
 from tfnmt.text.vocabulary import Vocabulary
 
 OPTIONS = SearchOptions(3, 0.6, 0.2, length_ratio=1.0, length_margin=2, annotate_terms=True)

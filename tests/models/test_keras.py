@@ -21,6 +21,8 @@ from tests.support.small_models import (
     small_model,
     teacher_forced,
 )
+from tfnmt.config.bindings import read_bindings
+from tfnmt.config.recipe import Recipe
 from tfnmt.layers.base import Layer
 from tfnmt.layers.embeddings import VocabularySizes
 from tfnmt.layers.linear import Linear
@@ -28,8 +30,6 @@ from tfnmt.models.elmo import Elmo
 from tfnmt.models.ensemble import Ensemble
 from tfnmt.models.transformer import Transformer
 from tfnmt.text.special_ids import END, START, TERM_FLAG
-from tfnmt.training.bindings import read_bindings
-from tfnmt.training.recipe import Recipe
 
 ROOT = Path(__file__).parents[2]
 SIZES = VocabularySizes(len(PIECES), len(PIECES), True, PIECES, PIECES)

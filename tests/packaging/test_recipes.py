@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.training import bind_arguments
 from tfnmt import Translator
-from tfnmt.training.bindings import read_bindings
+from tfnmt.config.bindings import read_bindings
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 FOR_A_TRAINED_RUN = ("adapt", "rl")
@@ -49,7 +49,7 @@ def test_the_recipe_trains_and_exports(recipe, sample_files, tmp_path, request):
 
 @pytest.mark.parametrize("part", sorted((CONFIGS / "parts").glob("*.gin")), ids=lambda p: p.stem)
 def test_the_part_changes_a_recipe_into_another_valid_one(part):
-    from tfnmt.training.recipe import Recipe
+    from tfnmt.config.recipe import Recipe
 
     names = ["rnn_search", "rnn_search_plain"]
     for name in ["transformer"] if "Transformer." in part.read_text() else names:

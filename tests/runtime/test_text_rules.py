@@ -11,18 +11,18 @@ from export.tflite import write_tflite
 from tests.support.echo_model import WORDS, EchoModel, EchoRun
 from tests.support.model_forms import FORMS
 from tfnmt import Translator, UserError
-from tfnmt.runtime import graph_text
+from tfnmt.runtime.backends.saved_model_session import SavedModelSession
+from tfnmt.runtime.graph import strings
+from tfnmt.runtime.graph.text_graph import TextGraph
 from tfnmt.runtime.loading import graph_engine
-from tfnmt.runtime.piece_engine import PieceEngine
-from tfnmt.runtime.saved_model_session import SavedModelSession
-from tfnmt.runtime.text_graph import TextGraph
+from tfnmt.runtime.python.engine import PieceEngine
 from tfnmt.runtime.translation import COPIED_SCORE
 from tfnmt.search.options import SearchOptions
-from tfnmt.text.learn_wordpieces import learn_wordpieces
-from tfnmt.text.line_rules import LineRules
 from tfnmt.text.normalize import normalize
 from tfnmt.text.patterns import rewritten
-from tfnmt.text.profile import CorpusProfile
+from tfnmt.text.rules.line_rules import LineRules
+from tfnmt.text.rules.profile import CorpusProfile
+from tfnmt.text.tokenizers.learn_wordpieces import learn_wordpieces
 from tfnmt.text.vocabulary import Vocabulary
 
 # Python's and ICU's tables differ on characters that are newer than one of them.
@@ -318,7 +318,7 @@ def test_the_three_forms_agree(translators, lines, count, glossary):
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.lists(TEXTS.map(str.encode) | st.binary(max_size=6), max_size=3).map(b"".join))
 def test_the_graph_normalises_any_bytes_as_python_does(data):
-    in_graph = graph_text.normalize(graph_text.valid_utf8(tf.constant([data])))
+    in_graph = strings.normalize(strings.valid_utf8(tf.constant([data])))
     assert in_graph.numpy()[0].decode() == normalize(data.decode(errors="replace"))
 
 

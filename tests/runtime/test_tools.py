@@ -14,7 +14,7 @@ from tests.support.corpora import write_pairs
 from tests.support.model_forms import FORMS
 from tfnmt import Sampling, Translator, UserError
 from tfnmt.commands.main import main
-from tfnmt.runtime.interpreter_pool import InterpreterPool
+from tfnmt.runtime.backends.interpreter_pool import InterpreterPool
 
 
 @pytest.fixture
@@ -186,9 +186,11 @@ def test_info_describes_each_form_without_tensorflow(model_paths, transformer_ru
         capture_output=True,
         check=True,
     )
-    facts = json.loads(done.stdout)
-    assert facts["architecture"] == "Transformer" and facts["format_version"] == 1
-    assert facts["weight_count"] == sum(array.size for array in transformer_run.weights().values())
+    metadata = json.loads(done.stdout)
+    assert metadata["architecture"] == "Transformer" and metadata["format_version"] == 1
+    assert metadata["weight_count"] == sum(
+        array.size for array in transformer_run.weights().values()
+    )
 
 
 def test_interpreters_are_kept_for_single_sentences_and_not_for_batches(model_paths):

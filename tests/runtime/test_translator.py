@@ -13,7 +13,7 @@ from tests.support.model_forms import FORMS
 from tfnmt import Translator, UserError
 from tfnmt.evaluation.metrics import corpus_bleu
 from tfnmt.runtime import windows
-from tfnmt.runtime.piece_engine import MAX_BATCH_HYPOTHESES, PieceEngine
+from tfnmt.runtime.python.engine import MAX_BATCH_HYPOTHESES, PieceEngine
 
 
 @pytest.fixture(scope="module", params=FORMS)

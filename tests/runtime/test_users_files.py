@@ -16,7 +16,7 @@ PAIRS = generated_pairs(6)
 # open file can be neither renamed nor deleted.
 AS_ON_WINDOWS = """
 import fcntl, os, sys, psutil
-import tfnmt.runtime.tflite_model  # the libraries, which have their own builds there
+import tfnmt.runtime.backends.tflite_model  # the libraries, which have their own builds there
 
 def refused_if(is_refused, function):
     def call(*arguments):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tfnmt.data.sample_grammar import sentence_pair
 from tfnmt.files.corpus_files import CorpusFiles
-from tfnmt.text.sample_grammar import sentence_pair
 
 
 def generated_pairs(count, seed=0):

@@ -14,9 +14,9 @@ import tensorflow as tf
 
 from tfnmt.models.interface import Decoded, TranslationModel
 from tfnmt.search.options import SearchOptions
-from tfnmt.text.learn_wordpieces import learn_wordpieces
-from tfnmt.text.profile import CorpusProfile
+from tfnmt.text.rules.profile import CorpusProfile
 from tfnmt.text.special_ids import END
+from tfnmt.text.tokenizers.learn_wordpieces import learn_wordpieces
 from tfnmt.text.vocabulary import Vocabulary
 
 WORDS = (

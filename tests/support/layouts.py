@@ -11,10 +11,10 @@ import tensorflow as tf
 from tests.support.training import QUICK, TINY_GNMT, TINY_TRANSFORMER, recipe_of
 from tfnmt.data.prepared import PreparedData
 from tfnmt.layers.hardware import using
-from tfnmt.training.batches import BatchStream, Position
-from tfnmt.training.cluster import cluster_from_environment
-from tfnmt.training.devices import Team, choose_devices
-from tfnmt.training.updater import Plan, Updater
+from tfnmt.training.distribute.cluster import cluster_from_environment
+from tfnmt.training.distribute.devices import Team, choose_devices
+from tfnmt.training.distribute.updater import Plan, Updater
+from tfnmt.training.input.batches import BatchStream, Position
 
 # SGD, because Adam and Muon would hide a gradient of the wrong size.
 PLAIN = [

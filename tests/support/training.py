@@ -1,8 +1,8 @@
 """Tiny recipes, and training without the command line."""
 
+from tfnmt.config.bindings import read_bindings
 from tfnmt.quiet import start_tensorflow
-from tfnmt.training.bindings import read_bindings
-from tfnmt.training.run_writing import locked_run_folder, start_run
+from tfnmt.runs.writing import locked_run_folder, start_run
 
 TINY_TRANSFORMER = [
     "Recipe.model = @Transformer",
@@ -25,7 +25,7 @@ QUICK = ["Training.batch_tokens = 1024", "Training.row_lengths = [48]", "Validat
 
 def recipe_of(*lines):
     start_tensorflow()
-    from tfnmt.training.recipe import Recipe
+    from tfnmt.config.recipe import Recipe
 
     return Recipe(read_bindings([], lines))
 
@@ -37,7 +37,7 @@ def new_run(folder, recipe, data):
 
 
 def trainer_of(run, recipe, data, callbacks=None):
-    from tfnmt.training.devices import choose_devices
+    from tfnmt.training.distribute.devices import choose_devices
     from tfnmt.training.trainer import Trainer
 
     return Trainer(run, recipe, data, choose_devices(recipe.training), callbacks=callbacks)

@@ -8,14 +8,14 @@ from tests.support.corpora import generated_pairs, write_pairs
 from tests.support.training import QUICK, TINY_TRANSFORMER, bind_arguments
 from tfnmt import Translator, UserError
 from tfnmt.commands.main import main
-from tfnmt.data.alignments import Alignments
-from tfnmt.text.learn_wordpieces import learn_wordpieces
+from tfnmt.config.options import Annotation
+from tfnmt.data.alignment.folder import Alignments
+from tfnmt.runs.run import Run
 from tfnmt.text.markers import SLOTS, TERM_CLOSE, TERM_OPEN, TERM_TARGET
 from tfnmt.text.patterns import compiled
-from tfnmt.training.examples import ExampleMaker
-from tfnmt.training.mixing import Mixture, Worker
-from tfnmt.training.options import Annotation
-from tfnmt.training.run import Run
+from tfnmt.text.tokenizers.learn_wordpieces import learn_wordpieces
+from tfnmt.training.input.examples import ExampleMaker
+from tfnmt.training.input.mixing import Mixture, Worker
 from tfnmt.training.starting_weights import remapped
 
 

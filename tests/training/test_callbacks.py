@@ -11,9 +11,9 @@ from keras import callbacks
 
 from tests.support.training import QUICK, TINY_TRANSFORMER, new_run, recipe_of, trainer_of
 from tfnmt.errors import UserError
-from tfnmt.training.checkpoints import values_of
+from tfnmt.runs.checkpoints import values_of
 from tfnmt.training.interrupts import deferred_interrupts
-from tfnmt.training.likelihood import CrossEntropy
+from tfnmt.training.objectives.likelihood import CrossEntropy
 
 EPOCH = 4
 PLAIN = [*TINY_TRANSFORMER, *QUICK, "Training.warmup_steps = 4", "Budget.steps = 10"]
@@ -21,7 +21,7 @@ PLAIN = [*TINY_TRANSFORMER, *QUICK, "Training.warmup_steps = 4", "Budget.steps =
 
 @pytest.fixture
 def trainer_with(tmp_path, sample_data, monkeypatch):
-    monkeypatch.setattr("tfnmt.training.batches.BatchStream.steps_per_epoch", lambda _: EPOCH)
+    monkeypatch.setattr("tfnmt.training.input.batches.BatchStream.steps_per_epoch", lambda _: EPOCH)
     runs = {}
 
     def make(given, *lines, folder="run", objective=None):

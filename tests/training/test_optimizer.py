@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tfnmt.config.options import Training
 from tfnmt.training.optimizer import Optimizer, orthogonalize
-from tfnmt.training.options import Training
 
 
 def normal(seed, *shape):

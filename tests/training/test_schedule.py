@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tfnmt.training.options import Budget, Training
+from tfnmt.config.options import Budget, Training
+from tfnmt.runs.state import TrainingState
 from tfnmt.training.schedule import Schedule
-from tfnmt.training.state import TrainingState
 
 
 def rates(options, budget, state=None, stall_at_step=None):

@@ -14,9 +14,9 @@ from tfnmt.commands.main import main
 from tfnmt.data.options import PrepareOptions
 from tfnmt.data.records import read_shard
 from tfnmt.errors import UserError
+from tfnmt.runs.run import Run
+from tfnmt.runs.writing import locked_run_folder
 from tfnmt.runtime.translator import Translator
-from tfnmt.training.run import Run
-from tfnmt.training.run_writing import locked_run_folder
 
 TINY = bind_arguments(*TINY_TRANSFORMER, *QUICK)
 

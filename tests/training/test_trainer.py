@@ -12,10 +12,10 @@ import tensorflow as tf
 
 from tests.support.training import QUICK, TINY_TRANSFORMER, new_run, recipe_of, trainer_of
 from tfnmt.errors import UserError
-from tfnmt.training.checkpoints import values_of
-from tfnmt.training.likelihood import CrossEntropy
-from tfnmt.training.run import Run
-from tfnmt.training.run_writing import locked_run_folder
+from tfnmt.runs.checkpoints import values_of
+from tfnmt.runs.run import Run
+from tfnmt.runs.writing import locked_run_folder
+from tfnmt.training.objectives.likelihood import CrossEntropy
 from tfnmt.training.trainer import MOST_SKIPS_IN_A_ROW
 
 TWENTY_STEPS = [*TINY_TRANSFORMER, *QUICK, "Budget.steps = 20", "Training.warmup_steps = 4"]
@@ -23,7 +23,7 @@ TWENTY_STEPS = [*TINY_TRANSFORMER, *QUICK, "Budget.steps = 20", "Training.warmup
 KILLED_WHILE_SAVING = """
 import os, signal, sys
 import numpy as np
-from tfnmt.training.run import Run
+from tfnmt.runs.run import Run
 
 def half_written(file, **arrays):
     file.write(b"PK half a checkpoint")

@@ -3,12 +3,12 @@ import shutil
 import numpy as np
 import pytest
 
-from tfnmt.training.checkpoints import assign, read_checkpoint
-from tfnmt.training.history import History
-from tfnmt.training.options import Budget, Training, Validation
-from tfnmt.training.run import Run
+from tfnmt.config.options import Budget, Training, Validation
+from tfnmt.runs.checkpoints import assign, read_checkpoint
+from tfnmt.runs.history import History
+from tfnmt.runs.run import Run
+from tfnmt.runs.state import TrainingState
 from tfnmt.training.schedule import Schedule
-from tfnmt.training.state import TrainingState
 from tfnmt.training.validation import Validator
 
 

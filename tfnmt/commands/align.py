@@ -3,8 +3,8 @@
 import argparse
 import dataclasses
 
-from tfnmt.alignment.options import METHODS, SPLITS, AlignOptions
 from tfnmt.commands.corpus_arguments import add_corpus_arguments, only_corpus
+from tfnmt.data.alignment.options import METHODS, SPLITS, AlignOptions
 from tfnmt.errors import UserError
 
 
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from beam_pipelines.align import align_prepared, align_text
     from beam_pipelines.file_systems import fetched, published
-    from tfnmt.data.lexicon import FORMAT_VERSION, KIND
+    from tfnmt.data.alignment.lexicon import FORMAT_VERSION, KIND
     from tfnmt.data.prepared import PreparedData
 
     beam_options = arguments.beam_options

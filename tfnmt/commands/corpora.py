@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from tfnmt.atomic import scratch_folder
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
+from tfnmt.runs.run import MANIFEST, Run, read_manifest
 from tfnmt.text.encodings import Encoding, Encodings, encodings_of
 from tfnmt.text.vocabulary import Vocabulary
-from tfnmt.training.run import MANIFEST, Run, read_manifest
 
 if TYPE_CHECKING:
+    from tfnmt.config.recipe import Recipe
     from tfnmt.files.catalogue import LocalFiles
     from tfnmt.files.corpus_files import CorpusFiles
-    from tfnmt.training.recipe import Recipe
 
 SAMPLE = "sample"
 
@@ -97,8 +97,8 @@ def sample_corpus(beam_options: Sequence[str]) -> Corpus:
 
     def prepare_sample(out: Path, recipe: "Recipe", vocabulary: Vocabulary | None) -> PreparedData:
         from beam_pipelines.prepare import prepare
+        from tfnmt.data.sample_corpus import write_sample
         from tfnmt.files.corpus_files import CorpusFiles
-        from tfnmt.text.sample_corpus import write_sample
 
         _logger.info(
             "No data was given, so this trains on the built-in sample: generated English-German "

@@ -14,14 +14,14 @@ from tfnmt.commands.job_arguments import add_job_arguments, given_bindings, run_
 from tfnmt.commands.training_job import TrainingJob
 from tfnmt.data.prepared import PreparedData, Shard
 from tfnmt.data.records import read_shard
+from tfnmt.runs.run import Run
 from tfnmt.text.lines import read_lines
 from tfnmt.text.markers import SYNTHETIC_LABEL
 from tfnmt.text.vocabulary import Vocabulary
-from tfnmt.training.run import Run
 
 if TYPE_CHECKING:
+    from tfnmt.config.recipe import Recipe
     from tfnmt.files.corpus_files import CorpusFiles
-    from tfnmt.training.recipe import Recipe
 
 _DEFAULT_CONFIG = "configs/student.gin"
 _TRANSLATIONS = "teacher_translations"
@@ -65,11 +65,11 @@ def _distilled_corpus(teacher: Run, beam_options: Sequence[str]) -> Corpus:
         with scratch_folder(out) as scratch:
             _translate_shards(teacher, options.beam, translated, scratch)
             train, dev = [], list["CorpusFiles"]()
-            for number, facts in enumerate(data.corpora):
+            for number, metadata in enumerate(data.corpora):
                 own = {shard: path for shard, path in translated.items() if shard.corpus == number}
                 pairs = _pairs(own, options.keep_real_pairs)
                 train.append(
-                    _written(scratch / f"train{number}", pairs, facts.language, facts.weight)
+                    _written(scratch / f"train{number}", pairs, metadata.language, metadata.weight)
                 )
             for language, group in itertools.groupby(teacher.dev_pairs(), lambda p: p.language):
                 pairs = ((pair.source, pair.reference) for pair in group)

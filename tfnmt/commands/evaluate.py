@@ -126,9 +126,9 @@ def _system(
 
 
 def _look_inside(system: "System", runs: list[Path], sources: list[str], to: str | None) -> None:
+    from tfnmt.runs.history import read_history
     from tfnmt.runtime.loading import open_runs
     from tfnmt.runtime.pair_scorer import PairScorer
-    from tfnmt.training.history import read_history
 
     system.history = read_history(runs[0]) if len(runs) == 1 else []
     pairs = [pair for pair in zip(sources, system.translations, strict=True) if pair[1]]

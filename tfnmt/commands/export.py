@@ -15,9 +15,9 @@ from tfnmt.runtime.loading import graph_engine, open_runs, text_graph, trained_e
 
 if TYPE_CHECKING:
     from export.verify import Comparison
+    from tfnmt.runs.ensemble import EnsembleRun
+    from tfnmt.runs.run import Run
     from tfnmt.search.shortlist import Shortlist
-    from tfnmt.training.ensemble_run import EnsembleRun
-    from tfnmt.training.run import Run
 
 logger = logging.getLogger(__name__)
 
@@ -139,7 +139,7 @@ def _export_tflite(
 def _export_ctranslate2(run: "Run | EnsembleRun", folder: Path, int8: bool) -> "Comparison":
     from export.ctranslate2_model import translate_with_ctranslate2, write_ctranslate2
     from export.verify import verify
-    from tfnmt.runtime.text_graph import TextGraph
+    from tfnmt.runtime.graph.text_graph import TextGraph
     from tfnmt.runtime.translator import Translator
 
     with writing_folder(folder) as temporary:
@@ -167,7 +167,7 @@ def _build_shortlist(run: "Run") -> "Shortlist":
     import numpy as np
 
     from tfnmt.commands.run_alignment import ensure_alignment
-    from tfnmt.data.lexicon import likeliest_translations
+    from tfnmt.data.alignment.lexicon import likeliest_translations
     from tfnmt.data.records import read_shard
     from tfnmt.search.shortlist import TRANSLATIONS_PER_PIECE, build_shortlist
 

@@ -18,35 +18,35 @@ def run(arguments: argparse.Namespace) -> None:
     from tfnmt.runtime.loading import is_run
 
     path = arguments.model
-    facts = _run_facts(path) if is_run(path) else _export_facts(path)
+    metadata = _run_metadata(path) if is_run(path) else _export_metadata(path)
     if arguments.json:
-        print(json.dumps(facts, ensure_ascii=False))
+        print(json.dumps(metadata, ensure_ascii=False))
         return
-    width = max(map(len, facts))
-    for name, value in facts.items():
+    width = max(map(len, metadata))
+    for name, value in metadata.items():
         print(f"{name.replace('_', ' '):{width}}  {_in_words(value)}")
 
 
-def _export_facts(path: Path) -> dict[str, Any]:
-    from tfnmt.runtime import saved_model_folder
-    from tfnmt.runtime.export_facts import FORMAT_VERSION
-    from tfnmt.runtime.tflite_model import TfliteModel
+def _export_metadata(path: Path) -> dict[str, Any]:
+    from tfnmt.runtime.backends import saved_model_folder
+    from tfnmt.runtime.backends.tflite_model import TfliteModel
+    from tfnmt.runtime.export_metadata import FORMAT_VERSION
 
     version = saved_model_folder.find_version(path) if path.is_dir() else None
-    facts = saved_model_folder.read_facts(version) if version else TfliteModel(path).facts
+    metadata = saved_model_folder.read_metadata(version) if version else TfliteModel(path).metadata
     files = version.rglob("*") if version else [path]
     return {
         "form": f"SavedModel in {version}" if version else "TFLite",
         "format_version": FORMAT_VERSION,
         "bytes": sum(file.stat().st_size for file in files if file.is_file()),
-        **dataclasses.asdict(facts),
+        **dataclasses.asdict(metadata),
     }
 
 
-def _run_facts(folder: Path) -> dict[str, Any]:
+def _run_metadata(folder: Path) -> dict[str, Any]:
     from tfnmt.commands.job_ending import EXPORTS
-    from tfnmt.training.checkpoints import read_checkpoint
-    from tfnmt.training.run import Run
+    from tfnmt.runs.checkpoints import read_checkpoint
+    from tfnmt.runs.run import Run
 
     run = Run.open(folder)
     architecture, vocabulary = run.bindings["Recipe"]["model"].name, run.vocabulary

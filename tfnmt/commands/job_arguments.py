@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tfnmt.commands.corpora import Corpus
-from tfnmt.training.bindings import Bindings, format_bindings, read_bindings
+from tfnmt.config.bindings import Bindings, format_bindings, read_bindings
 
 
 def add_job_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +58,9 @@ def run_folder(
     """--run, or a name that the same command finds again and that no other shares."""
     if arguments.run:
         return arguments.run
-    recipe = format_bindings({part: given[part] for part in given if part != "Budget"})
+    recipe = format_bindings(
+        {configurable: given[configurable] for configurable in given if configurable != "Budget"}
+    )
     start = [str(folder.resolve()) for folder in starts]
     digest = hashlib.sha256(ascii([recipe, corpus.identity, start]).encode()).hexdigest()
     name = Path(arguments.config[0]).stem if arguments.config else "tuned"

@@ -7,10 +7,10 @@ import sys
 from typing import TYPE_CHECKING
 
 from tfnmt.data.dev_set import shuffled, translate_sources
-from tfnmt.training.run import Run
+from tfnmt.runs.run import Run
 
 if TYPE_CHECKING:
-    from tfnmt.training.recipe import Recipe
+    from tfnmt.config.recipe import Recipe
 
 EXPORTS = {"savedmodel": "saved_model", "tflite": "model.tflite"}
 _SCORED_SENTENCES = 2000
@@ -58,7 +58,7 @@ def _evaluate(run: Run) -> None:
 
 
 def _finish_language_model(run: Run, recipe: "Recipe") -> None:
-    from tfnmt.training.checkpoints import assign
+    from tfnmt.runs.checkpoints import assign
     from tfnmt.training.dev_scores import dev_scorer
 
     model = recipe.build_model(run.vocabulary)

@@ -57,8 +57,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        print(f"tfnmt: error: {place}{error.strerror or error}", file=sys.stderr)
+        location = f"{error.filename}: " if error.filename else ""
+        print(f"tfnmt: error: {location}{error.strerror or error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -53,8 +53,8 @@ def check_plain_text(name: str, also: str | None) -> None:
 
 
 def check_not_among(path: Path, inputs: dict[str, Iterable]) -> None:
-    for role, places in inputs.items():
-        for place in places:
+    for role, sources in inputs.items():
+        for source in sources:
             with contextlib.suppress(OSError):  # One of them does not exist.
-                if place is not None and os.path.samestat(path.stat(), os.stat(place)):  # noqa: PTH116
+                if source is not None and os.path.samestat(path.stat(), os.stat(source)):  # noqa: PTH116
                     raise UserError(f"the output {path} is the {role}; choose another name")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tfnmt.atomic import writing_folder
 from tfnmt.data.prepared import PreparedData
-from tfnmt.training.run import Run
+from tfnmt.runs.run import Run
 
 
 def ensure_alignment(

@@ -15,7 +15,7 @@ from tfnmt.commands.job_arguments import add_job_arguments, given_bindings, run_
 from tfnmt.commands.training_job import TrainingJob
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
-from tfnmt.training.run import MANIFEST, Run
+from tfnmt.runs.run import MANIFEST, Run
 
 _WITH_TEXT = ("dev", "encoding", "languages", "columns", "weight", "terms", "vocabulary")
 
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     if parent and not parent.has_weights():
         raise UserError(f"{parent.folder} has no checkpoint to start from")
     named = {"ElmoEmbedding": arguments.elmo, "TargetElmo": arguments.target_elmo}
-    language_models = {part: folder for part, folder in named.items() if folder}
+    language_models = {configurable: folder for configurable, folder in named.items() if folder}
     corpus = _corpus(arguments, parent)
     starts = [*([parent.folder] if parent else []), *language_models.values()]
     TrainingJob(

@@ -9,25 +9,25 @@ from typing import TYPE_CHECKING
 from tfnmt.commands.corpora import SAMPLE, Corpus
 from tfnmt.commands.job_ending import finish
 from tfnmt.commands.run_alignment import ensure_alignment
+from tfnmt.config.bindings import Bindings, Reference, differences
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.quiet import start_tensorflow
-from tfnmt.training.bindings import Bindings, Reference, differences
-from tfnmt.training.cluster import Cluster, cluster_from_environment
-from tfnmt.training.run import Run
-from tfnmt.training.run_writing import (
+from tfnmt.runs.run import Run
+from tfnmt.runs.writing import (
     check_same_recipe,
     locked_run_folder,
     other_run_error,
     resume_run,
     start_run,
 )
+from tfnmt.training.distribute.cluster import Cluster, cluster_from_environment
 
 if TYPE_CHECKING:
-    from tfnmt.training.recipe import Recipe
+    from tfnmt.config.recipe import Recipe
 
 _DATA = "data"
-# Each part that holds a language model, and the model's setting that takes it.
+# Each configurable that holds a language model, and the model's setting that takes it.
 _LANGUAGE_MODEL_SETTINGS = {"ElmoEmbedding": "source_embedding", "TargetElmo": "target_embedding"}
 
 _logger = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ class TrainingJob:
     # A new run takes these settings where `given` has none, and the weights of `parent`.
     inherited: Bindings | None = None
     parent: Run | None = None
-    language_models: dict[str, Path] = field(default_factory=dict)  # by recipe part
+    language_models: dict[str, Path] = field(default_factory=dict)  # by recipe configurable
     export: bool = True
     beam_options: Sequence[str] = ()
 
@@ -56,7 +56,7 @@ class TrainingJob:
             return
         with locked_run_folder(self.folder) as begun:
             start_tensorflow()
-            from tfnmt.training.devices import Team, choose_devices
+            from tfnmt.training.distribute.devices import Team, choose_devices
             from tfnmt.training.trainer import Trainer
 
             recipe = self._recipe(begun.bindings if begun else self.inherited)
@@ -79,8 +79,8 @@ class TrainingJob:
     def _follow(self, cluster: Cluster) -> None:
         """What every process but the chief does. It writes nothing."""
         start_tensorflow()
-        from tfnmt.training.devices import Team, choose_devices, serve
-        from tfnmt.training.recipe import Recipe
+        from tfnmt.config.recipe import Recipe
+        from tfnmt.training.distribute.devices import Team, choose_devices, serve
         from tfnmt.training.trainer import Trainer
 
         if cluster.is_server:
@@ -97,19 +97,23 @@ class TrainingJob:
             team.gather()  # A worker that left early would look to the chief like a failure.
 
     def _recipe(self, inherited: Bindings | None) -> "Recipe":
-        from tfnmt.training.recipe import Recipe
+        from tfnmt.config.recipe import Recipe
         from tfnmt.training.starting_weights import language_model_run
 
-        given = {part: dict(settings) for part, settings in self.given.items()}
-        for part, folder in self.language_models.items():
+        given = {configurable: dict(settings) for configurable, settings in self.given.items()}
+        for configurable, folder in self.language_models.items():
             model = Recipe({"Recipe": given.get("Recipe", {})}, inherited).model_name
-            width = language_model_run(folder, part).bindings["Elmo"]["width"]
-            given.setdefault(model, {})[_LANGUAGE_MODEL_SETTINGS[part]] = Reference(part)
-            given.setdefault(part, {}).update(pretrained=str(folder.resolve()), model_width=width)
+            width = language_model_run(folder, configurable).bindings["Elmo"]["width"]
+            given.setdefault(model, {})[_LANGUAGE_MODEL_SETTINGS[configurable]] = Reference(
+                configurable
+            )
+            given.setdefault(configurable, {}).update(
+                pretrained=str(folder.resolve()), model_width=width
+            )
         return Recipe(given, inherited)
 
     def _begin(self, recipe: "Recipe") -> tuple[Run, "Recipe", PreparedData]:
-        from tfnmt.training.recipe import Recipe
+        from tfnmt.config.recipe import Recipe
 
         reads_terms = getattr(recipe.check_model(), "reads_terms", False)
         corpus, parent = self.corpus, self.parent

@@ -4,7 +4,7 @@ from tfnmt.data.records import Record
 from tfnmt.text.markers import SYNTHETIC, SYNTHETIC_LABEL
 from tfnmt.text.normalize import normalize
 from tfnmt.text.parallel import Pair
-from tfnmt.text.placeholders import slotted_pair
+from tfnmt.text.rules.placeholders import slotted_pair
 from tfnmt.text.vocabulary import Vocabulary
 
 
@@ -25,5 +25,5 @@ def encode_pair(
     tags = vocabulary.language_ids(language if vocabulary.is_multilingual else None)
     if pair[0].startswith(SYNTHETIC_LABEL):
         tags += vocabulary.source.encode(SYNTHETIC)[-1:]
-    places = vocabulary.term_places(source, source_ids)
-    return Record(*pair, source_ids, target_ids, corpus, tags, places)
+    positions = vocabulary.term_places(source, source_ids)
+    return Record(*pair, source_ids, target_ids, corpus, tags, positions)

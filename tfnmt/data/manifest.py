@@ -12,10 +12,10 @@ MANIFEST = "manifest.json"
 _FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db"}
 
 
-def write_manifest(folder: Path, kind: str, version: int, **facts: Any) -> None:
+def write_manifest(folder: Path, kind: str, version: int, **metadata: Any) -> None:
     """Call it last: it lists the files that the folder holds, with their sizes."""
     files = {path.name: path.stat().st_size for path in sorted(folder.iterdir())}
-    manifest = {"format": f"tfnmt {kind}", "format_version": version, **facts, "files": files}
+    manifest = {"format": f"tfnmt {kind}", "format_version": version, **metadata, "files": files}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
 

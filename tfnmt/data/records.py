@@ -26,8 +26,8 @@ class Record:
     def flagged_source(self) -> list[int]:
         """The source as a search takes it, but for END."""
         ids = self.source_ids.copy()
-        for place in self.term_places:
-            ids[place] += TERM_FLAG
+        for position in self.term_places:
+            ids[position] += TERM_FLAG
         return self.tags + ids
 
     def serialize(self) -> bytes:

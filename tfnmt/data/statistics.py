@@ -7,7 +7,7 @@ import numpy as np
 
 from tfnmt.data.prepared import PreparedData
 from tfnmt.data.records import read_shard
-from tfnmt.text.profile import CorpusProfile
+from tfnmt.text.rules.profile import CorpusProfile
 
 _PROFILED_PAIRS = 30_000  # of each corpus
 

@@ -40,12 +40,12 @@ def line_chart(
         parts.append(_text(across(tick), _HEIGHT - _BOTTOM + 16, name))
     for number, points in series.items():
         colour = COLOURS[number % len(COLOURS)]
-        places = [(across(x), down(y)) for x, y in points[:: len(points) // _MOST_POINTS + 1]]
-        line = " ".join(f"{x:.1f},{y:.1f}" for x, y in places)
+        pixels = [(across(x), down(y)) for x, y in points[:: len(points) // _MOST_POINTS + 1]]
+        line = " ".join(f"{x:.1f},{y:.1f}" for x, y in pixels)
         parts.append(f'<polyline points="{line}" fill="none" stroke="{colour}" stroke-width="2"/>')
-        if len(places) <= _MOST_MARKED:
+        if len(pixels) <= _MOST_MARKED:
             parts += (
-                f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" fill="{colour}"/>' for x, y in places
+                f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" fill="{colour}"/>' for x, y in pixels
             )
     parts.append(_text((_LEFT + _WIDTH - _RIGHT) / 2, _HEIGHT - 6, x_title))
     parts.append(f'<g transform="rotate(-90)">{_text(-(_HEIGHT - _BOTTOM) / 2, 12, y_title)}</g>')

@@ -104,7 +104,7 @@ def _by_length(
         return corpus_scores(texts, wanted, **scoring).bleu
 
     series = {
-        number: [(place, bleu(system, lines)) for place, lines in enumerate(groups)]
+        number: [(index, bleu(system, lines)) for index, lines in enumerate(groups)]
         for number, system in enumerate(systems)
     }
     names = ["–".join(map(str, sorted({min(lengths[g]), max(lengths[g])}))) for g in groups]

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tfnmt.text.glossary import Glossary
 from tfnmt.text.normalize import normalize
-from tfnmt.text.placeholders import wrapped_corpus_text
+from tfnmt.text.rules.glossary import Glossary
+from tfnmt.text.rules.placeholders import wrapped_corpus_text
 
 
 class TermUse(NamedTuple):

@@ -10,7 +10,7 @@ from tfnmt.errors import UserError
 from tfnmt.files.entries import Entry, Opened
 from tfnmt.files.gettext import read_mo, read_po
 from tfnmt.files.json_lines import read_json_lines
-from tfnmt.files.tables import read_table
+from tfnmt.files.tables.reader import read_table
 from tfnmt.files.tbx import read_tbx
 from tfnmt.files.tmx import read_tmx
 from tfnmt.files.xliff import read_xliff

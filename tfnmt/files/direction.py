@@ -7,10 +7,10 @@ from pathlib import PurePath
 
 from tfnmt.errors import UserError
 from tfnmt.files.catalogue import LocalFiles
-from tfnmt.files.column_names import is_known_code
 from tfnmt.files.corpus_files import CorpusFiles
 from tfnmt.files.entries import SOURCE, TARGET, Languages
 from tfnmt.files.entry_files import EntryFiles
+from tfnmt.files.tables.column_names import is_known_code
 from tfnmt.text.encodings import Encoding
 from tfnmt.text.languages import base_language, matching
 

@@ -21,7 +21,7 @@ LEFT_OUT = ("other_languages", "broken", "short_row", "not_in_table", "untransla
 
 class Entry(NamedTuple):
     texts: dict[str, str]  # by `plain_code`, the file's own source first
-    place: str  # for messages, such as "row 7"
+    location: str  # for messages, such as "row 7"
     is_fuzzy: bool = False
     left_out: str = ""  # one of `LEFT_OUT`, if the reader itself knows
 

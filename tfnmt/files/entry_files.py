@@ -25,7 +25,7 @@ from tfnmt.files.entries import (
     with_variants,
 )
 from tfnmt.files.gettext import installed_language
-from tfnmt.files.tables import read_table
+from tfnmt.files.tables.reader import read_table
 from tfnmt.text.encodings import Encoding
 from tfnmt.text.languages import covers
 from tfnmt.text.lines import GZIP_MAGIC

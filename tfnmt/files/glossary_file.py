@@ -9,9 +9,9 @@ from tfnmt.files.entries import SOURCE, Columns, Languages, sides_into
 from tfnmt.files.entry_files import EntryFiles
 from tfnmt.files.term_lists import glossary_in
 from tfnmt.text.encodings import Encoding
-from tfnmt.text.glossary import Glossary
 from tfnmt.text.languages import base_language
-from tfnmt.text.term_matcher import TermMatcher
+from tfnmt.text.rules.glossary import Glossary
+from tfnmt.text.rules.term_matcher import TermMatcher
 from tfnmt.text.units import term_key
 
 _WATCHED_LINES = 200

@@ -32,51 +32,51 @@ class Segment:
 
     def arranged(self, translation: str) -> list[str] | None:
         """Its texts and tags by turns, in an order that XLIFF allows. None if a tag is amiss."""
-        tags, parts = self._split(self.text)[1::2], self._split(translation)
-        if sorted(parts[1::2]) != sorted(tags):
+        tags, runs = self._split(self.text)[1::2], self._split(translation)
+        if sorted(runs[1::2]) != sorted(tags):
             return None
-        if self._is_order_fixed or not _nests(parts[1::2]):
-            parts[1::2] = tags
-        return parts
+        if self._is_order_fixed or not _nests(runs[1::2]):
+            runs[1::2] = tags
+        return runs
 
     def fill(self, target: Element, arranged: list[str]) -> None:
         """Gives `target` the translation, with copies of the inline elements."""
         target[:], target.text = [], None
         parents = [target]
-        for index, part in enumerate(arranged):
-            if index % 2 and part not in self._held:
+        for index, run in enumerate(arranged):
+            if index % 2 and run not in self._held:
                 parents.pop()
                 continue
-            for item in self._held[part] if index % 2 else [part]:
+            for item in self._held[run] if index % 2 else [run]:
                 _append(parents[-1], item)
-            if index % 2 and part in self._around_text:
+            if index % 2 and run in self._around_text:
                 parents.append(parents[-1][-1])
                 parents[-1][:], parents[-1].text = [], None
 
     def _split(self, text: str) -> list[str]:
-        parts: list[str] = []
+        runs: list[str] = []
         start = 0
         for tag in _TAG.finditer(text):
             if tag[0] in self._held or tag[0].replace("</", "<") in self._around_text:
-                parts += text[start : tag.start()], tag[0]
+                runs += text[start : tag.start()], tag[0]
                 start = tag.end()
-        return [*parts, text[start:]]
+        return [*runs, text[start:]]
 
     def _inside(self, element: Element) -> str:
-        parts: list[str] = []
+        runs: list[str] = []
         protected: list[Element | str] | None = None  # the run that the last tag stands for
         for item in (element.text, *(it for inline in element for it in (inline, inline.tail))):
             if item is None:
                 continue
             if not self._is_protected(item):
-                parts.append(item if isinstance(item, str) else self._spelt(item))
+                runs.append(item if isinstance(item, str) else self._spelt(item))
                 protected = None
             elif protected is None:
-                parts.append(self._tag("<x{}/>", f"p{len(self._held)}", item))
-                protected = self._held[parts[-1]]
+                runs.append(self._tag("<x{}/>", f"p{len(self._held)}", item))
+                protected = self._held[runs[-1]]
             else:
                 protected.append(item)
-        return "".join(parts)
+        return "".join(runs)
 
     def _is_protected(self, item: Element | str) -> bool:
         """Whether it lies in a span from <sm translate="no"/> to <em/>, both included."""

@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterator
 
 from tfnmt.errors import UserError
-from tfnmt.files.column_names import columns_of, sides_among
 from tfnmt.files.entries import SOURCE, TARGET, Columns, Entry, Languages, Opened
+from tfnmt.files.tables.column_names import columns_of, sides_among
 from tfnmt.text.lines import stream_lines
 
 

@@ -9,11 +9,11 @@ from tfnmt.errors import UserError
 from tfnmt.files.catalogue import reader_of
 from tfnmt.files.entries import Columns, Languages
 from tfnmt.files.entry_files import EntryFiles
-from tfnmt.files.spreadsheet import unguarded
-from tfnmt.files.tables import read_first_column, read_table
+from tfnmt.files.tables.reader import read_first_column, read_table
+from tfnmt.files.tables.spreadsheet import unguarded
 from tfnmt.text.encodings import Encoding
-from tfnmt.text.glossary import Glossary
-from tfnmt.text.term_matcher import MAX_TERM_CHARACTERS
+from tfnmt.text.rules.glossary import Glossary
+from tfnmt.text.rules.term_matcher import MAX_TERM_CHARACTERS
 from tfnmt.text.units import term_key
 
 MAX_ENTRIES = 2_000_000
@@ -44,13 +44,13 @@ def glossary_in(files: EntryFiles, languages: Languages | None) -> Glossary:
             try:
                 key = glossary.add(source, forms)
             except UserError as error:
-                raise UserError(f"{path}, {entry.place}: {error}") from None
-            place, first_forms = first_seen.setdefault(key, (entry.place, forms))
+                raise UserError(f"{path}, {entry.location}: {error}") from None
+            location, first_forms = first_seen.setdefault(key, (entry.location, forms))
             if set(forms) != set(first_forms):
                 versions = conflicts.setdefault(
-                    key, [f"{source!r} is {first_forms[0]!r} in {place}"]
+                    key, [f"{source!r} is {first_forms[0]!r} in {location}"]
                 )
-                versions.append(f"{forms[0]!r} in {entry.place}")
+                versions.append(f"{forms[0]!r} in {entry.location}")
     if not glossary:
         raise UserError(f"{path} holds no term with a translation")
     if conflicts:

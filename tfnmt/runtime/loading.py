@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 from tfnmt.errors import UserError
 from tfnmt.quiet import start_tensorflow
-from tfnmt.runtime import saved_model_folder
-from tfnmt.runtime.graph_engine import GLOSSARY_SIGNATURE, GraphEngine
+from tfnmt.runtime.backends import saved_model_folder
+from tfnmt.runtime.graph.engine import GLOSSARY_SIGNATURE, GraphEngine
 from tfnmt.runtime.trained import Trained
 from tfnmt.runtime.translation import Engine
 from tfnmt.search.options import Sampling
 
 if TYPE_CHECKING:
-    from tfnmt.runtime.text_graph import TextGraph
+    from tfnmt.runs.ensemble import EnsembleRun
+    from tfnmt.runs.run import Run
+    from tfnmt.runtime.graph.text_graph import TextGraph
     from tfnmt.search.shortlist import Shortlist
-    from tfnmt.training.ensemble_run import EnsembleRun
-    from tfnmt.training.run import Run
 
 
 def open_engine(paths: Sequence[Path], sampling: Sampling | None = None) -> Engine:
@@ -42,8 +42,8 @@ def open_runs(paths: Sequence[Path], purpose: str) -> "Run | EnsembleRun":
     for path in paths:
         if not is_run(path):
             raise UserError(f"{purpose} needs run folders, and {path} is an export")
-    from tfnmt.training.ensemble_run import EnsembleRun
-    from tfnmt.training.run import Run
+    from tfnmt.runs.ensemble import EnsembleRun
+    from tfnmt.runs.run import Run
 
     runs = list(map(Run.open, paths))
     return runs[0] if len(runs) == 1 else EnsembleRun(runs)
@@ -55,7 +55,7 @@ def trained_engine(trained: Trained) -> Engine:
 
 def text_graph(trained: Trained, shortlist: "Shortlist | None" = None) -> "TextGraph":
     model = trained.load_model()
-    from tfnmt.runtime.text_graph import TextGraph
+    from tfnmt.runtime.graph.text_graph import TextGraph
 
     return TextGraph(model, trained, shortlist=shortlist)
 
@@ -68,8 +68,8 @@ def graph_engine(graph: "TextGraph") -> Engine:
 
 def _sampling_engine(trained: Trained, sampling: Sampling) -> Engine:
     start_tensorflow()
-    from tfnmt.runtime.piece_engine import PieceEngine
-    from tfnmt.runtime.sampling_model import SamplingModel
+    from tfnmt.runtime.backends.sampling_model import SamplingModel
+    from tfnmt.runtime.python.engine import PieceEngine
 
     engine = PieceEngine(SamplingModel(trained, sampling))
     engine.default_batch_size = GraphEngine.default_batch_size
@@ -77,16 +77,16 @@ def _sampling_engine(trained: Trained, sampling: Sampling) -> Engine:
 
 
 def _open_tflite(path: Path) -> Engine:
-    from tfnmt.runtime.piece_engine import PieceEngine
-    from tfnmt.runtime.tflite_model import TfliteModel
+    from tfnmt.runtime.backends.tflite_model import TfliteModel
+    from tfnmt.runtime.python.engine import PieceEngine
 
     return PieceEngine(TfliteModel(path))
 
 
 def _open_saved_model(version: Path) -> Engine:
-    facts = saved_model_folder.read_facts(version)
+    metadata = saved_model_folder.read_metadata(version)
     start_tensorflow()
-    from tfnmt.runtime.saved_model_session import SavedModelSession
+    from tfnmt.runtime.backends.saved_model_session import SavedModelSession
 
     signature = SavedModelSession(version).signature
-    return GraphEngine(signature, facts.search.beam, facts.languages, facts.takes_glossary)
+    return GraphEngine(signature, metadata.search.beam, metadata.languages, metadata.takes_glossary)

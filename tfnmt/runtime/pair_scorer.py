@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tfnmt.alignment.words import split_words
+from tfnmt.data.alignment.words import split_words
 from tfnmt.data.encoding import encode_pair
 from tfnmt.errors import UserError
 from tfnmt.models.base import source_features
@@ -16,10 +16,10 @@ from tfnmt.text.normalize import normalize
 from tfnmt.text.parallel import Pair
 from tfnmt.text.scripts import is_unsegmented
 from tfnmt.text.special_ids import END, START
-from tfnmt.text.tokenizer import Tokenizer
+from tfnmt.text.tokenizers.tokenizer import Tokenizer
 
 MAX_PIECES = 2048  # a side; attention's memory grows with the square
-_PLACES_A_BATCH = 2048
+_TOKENS_A_BATCH = 2048
 
 
 class Scored(NamedTuple):
@@ -123,7 +123,7 @@ def _words(text: str, ids: list[int], tokenizer: Tokenizer) -> tuple[list[str], 
 def _batches(sizes: list[int]) -> Iterator[list[int]]:
     waiting = sorted(range(len(sizes)), key=sizes.__getitem__)
     while waiting:
-        count = max(_PLACES_A_BATCH // sizes[waiting[-1]], 1)
+        count = max(_TOKENS_A_BATCH // sizes[waiting[-1]], 1)
         yield waiting[-count:]
         del waiting[-count:]
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Protocol
 
 from tfnmt.search.options import SearchOptions
-from tfnmt.text.profile import CorpusProfile
+from tfnmt.text.rules.profile import CorpusProfile
 from tfnmt.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
-from tfnmt.text.glossary import Glossary
 from tfnmt.text.markers import RESERVED, SLOTS, TERM_OPEN
+from tfnmt.text.rules.glossary import Glossary
 
 # A line of nothing but these has nothing to translate. For both Python's `re` and RE2.
 _BLANKS = " \t\n\u00a0\u1680\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff"

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from tfnmt.errors import UserError
 from tfnmt.runtime.forks import claim_tensorflow
-from tfnmt.runtime.graph_engine import GraphEngine
+from tfnmt.runtime.graph.engine import GraphEngine
 from tfnmt.runtime.loading import open_engine
 from tfnmt.runtime.translation import Engine, Request, Translation
 from tfnmt.runtime.windows import arrived_windows, full_windows
 from tfnmt.search.options import MAX_BEAM, Sampling
-from tfnmt.text.glossary import Glossary
 from tfnmt.text.languages import choose_language
 from tfnmt.text.lines import MAX_LINE_CHARACTERS
+from tfnmt.text.rules.glossary import Glossary
 
 if TYPE_CHECKING:
     from tfnmt.files.glossary_file import GlossaryFile
 
-Place = str | os.PathLike[str]
+PathLike = str | os.PathLike[str]
 # A file of terms, or each term's translation or list of them.
 GlossarySource: TypeAlias = (
-    "Place | Mapping[str, str | Iterable[str]] | Glossary | GlossaryFile | None"
+    "PathLike | Mapping[str, str | Iterable[str]] | Glossary | GlossaryFile | None"
 )
 
 MAX_THREADS = 1024
@@ -37,7 +37,7 @@ class Translator:
 
     def __init__(
         self,
-        path: Place | Sequence[Place] | Engine,
+        path: PathLike | Sequence[PathLike] | Engine,
         beam: int | None = None,
         *,
         to: str | None = None,

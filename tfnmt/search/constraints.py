@@ -20,7 +20,7 @@ from tfnmt.search.scoring import IMPOSSIBLE, impossible_where
 from tfnmt.search.stepper import Request, Step, Stepper, log_of
 from tfnmt.text.markers import TERM_OPEN
 from tfnmt.text.special_ids import END
-from tfnmt.text.tokenizer import Tokenizer
+from tfnmt.text.tokenizers.tokenizer import Tokenizer
 
 _NO_FORM = 1e4  # more pieces than any form has
 # The least log-probability of a form's later pieces. A model spells a new word so badly that its
@@ -127,8 +127,10 @@ class ConstrainedStepper(Stepper):
     def _expected(self, progress: _Progress) -> tf.Tensor:
         """[B, K, F]: each form's next piece, for N = 1."""
         batch, count, length = sizes_of(self.rows["forms"])
-        places = tf.cast(progress.matched[:, :, 0], tf.int32) + tf.range(count) * length
-        return tf.gather(reshape(self.rows["forms"], [batch, count * length]), places, batch_dims=1)
+        indices = tf.cast(progress.matched[:, :, 0], tf.int32) + tf.range(count) * length
+        return tf.gather(
+            reshape(self.rows["forms"], [batch, count * length]), indices, batch_dims=1
+        )
 
     def _advance(
         self, progress: _Progress, expected: tf.Tensor, pieces: tf.Tensor

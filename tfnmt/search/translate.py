@@ -11,7 +11,7 @@ from tfnmt.search.options import SearchOptions
 from tfnmt.search.shortlist import Shortlist
 from tfnmt.search.stepper import Hypotheses, Stepper
 from tfnmt.search.two_way import TwoWayStepper
-from tfnmt.text.tokenizer import Tokenizer
+from tfnmt.text.tokenizers.tokenizer import Tokenizer
 
 
 def translate_ids(

@@ -10,10 +10,10 @@ from pathlib import Path
 from tfnmt.errors import UserError
 from tfnmt.text.languages import choose_language
 from tfnmt.text.markers import language_marker
-from tfnmt.text.term_matcher import TermMatcher
-from tfnmt.text.tokenizer import Tokenizer
-from tfnmt.text.wordpieces import Wordpieces
-from tfnmt.text.words import Words
+from tfnmt.text.rules.term_matcher import TermMatcher
+from tfnmt.text.tokenizers.tokenizer import Tokenizer
+from tfnmt.text.tokenizers.wordpieces import Wordpieces
+from tfnmt.text.tokenizers.words import Words
 
 SOURCE_FILE, TARGET_FILE = "source.model", "target.model"
 _TERMS_FILE, _LANGUAGES_FILE = "terms.txt", "languages.txt"
@@ -54,7 +54,9 @@ class Vocabulary:
         if not self.terms:
             return []
         ends = self.source.piece_ends(text, ids)
-        return sorted({place for term in self._matcher.find(text) for place in term.pieces(ends)})
+        return sorted(
+            {position for term in self._matcher.find(text) for position in term.pieces(ends)}
+        )
 
     def files(self) -> dict[str, bytes]:
         """The content of each file, by its name."""

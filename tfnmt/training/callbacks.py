@@ -9,8 +9,8 @@ import tensorflow as tf
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.models.base import Model
+from tfnmt.training.distribute.updater import Outcome
 from tfnmt.training.meter import Meter
-from tfnmt.training.updater import Outcome
 from tfnmt.training.validation import Validator
 
 _NEED_A_KERAS_OPTIMIZER = (

@@ -14,14 +14,14 @@ from tfnmt.data.encoding import model_texts
 from tfnmt.evaluation.metrics import corpus_bleu
 from tfnmt.models.base import Model
 from tfnmt.models.elmo import Elmo
+from tfnmt.runs.run import Run
+from tfnmt.runtime.graph.text_graph import TextGraph
 from tfnmt.runtime.loading import graph_engine
-from tfnmt.runtime.text_graph import TextGraph
 from tfnmt.runtime.translator import Translator
-from tfnmt.training.batches import fill_batch
-from tfnmt.training.examples import Example
-from tfnmt.training.language_modelling import DIRECTIONS, summed_losses
+from tfnmt.training.input.batches import fill_batch
+from tfnmt.training.input.examples import Example
 from tfnmt.training.objectives import Batch, Loss
-from tfnmt.training.run import Run
+from tfnmt.training.objectives.language_modelling import DIRECTIONS, summed_losses
 
 _SENTENCES_A_BATCH = 32
 _MOST_PIECES = 1024

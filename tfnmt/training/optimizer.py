@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 
 import tensorflow as tf
 
-from tfnmt.training.options import Training
+from tfnmt.config.options import Training
 
 Tensors = Mapping[str, tf.Tensor]  # by weight name
 

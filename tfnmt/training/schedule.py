@@ -2,8 +2,8 @@
 
 import math
 
-from tfnmt.training.options import Budget, Training
-from tfnmt.training.state import TrainingState
+from tfnmt.config.options import Budget, Training
+from tfnmt.runs.state import TrainingState
 
 # Of a time budget, this much is left for the closing choice of weights.
 _CLOSING_SHARE = 0.02

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
+from tfnmt.config.bindings import Bindings
 from tfnmt.errors import UserError
 from tfnmt.models.base import Model
-from tfnmt.text.tokenizer import WORD_START, Tokenizer
+from tfnmt.runs.checkpoints import Arrays, assign, values_of
+from tfnmt.runs.run import Run
+from tfnmt.text.tokenizers.tokenizer import WORD_START, Tokenizer
 from tfnmt.text.vocabulary import Vocabulary
-from tfnmt.training.bindings import Bindings
-from tfnmt.training.checkpoints import Arrays, assign, values_of
-from tfnmt.training.run import Run
 
 # Each table with a row for each piece, and whether those are the source's.
 _TABLES = {

@@ -10,25 +10,25 @@ from collections.abc import Sequence
 
 import keras
 
-from tfnmt.data.alignments import Alignments
+from tfnmt.config.recipe import Recipe
+from tfnmt.data.alignment.folder import Alignments
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.layers.hardware import using
-from tfnmt.training.asynchronous import AsynchronousUpdater
-from tfnmt.training.batches import BatchStream, Position, StreamedBatch
+from tfnmt.runs.checkpoints import Arrays, Checkpoint, assign, read_checkpoint, values_of
+from tfnmt.runs.history import History
+from tfnmt.runs.run import Run
+from tfnmt.runs.state import TrainingState
 from tfnmt.training.callbacks import Callbacks, check_callbacks
-from tfnmt.training.checkpoints import Arrays, Checkpoint, assign, read_checkpoint, values_of
-from tfnmt.training.devices import Devices
-from tfnmt.training.history import History
+from tfnmt.training.distribute.asynchronous import AsynchronousUpdater
+from tfnmt.training.distribute.devices import Devices
+from tfnmt.training.distribute.updater import Outcome, Plan, Updater
+from tfnmt.training.input.batches import BatchStream, Position, StreamedBatch
 from tfnmt.training.interrupts import deferred_interrupts
 from tfnmt.training.meter import Meter
 from tfnmt.training.progress import showing_progress
-from tfnmt.training.recipe import Recipe
-from tfnmt.training.run import Run
 from tfnmt.training.schedule import Schedule
 from tfnmt.training.starting_weights import take_language_models, take_parent_weights
-from tfnmt.training.state import TrainingState
-from tfnmt.training.updater import Outcome, Plan, Updater
 from tfnmt.training.validation import Validator
 
 MOST_SKIPS_IN_A_ROW = 10

@@ -3,9 +3,10 @@
 import logging
 from pathlib import Path
 
+from tfnmt.config.options import Validation
 from tfnmt.data.dev_set import shuffled
 from tfnmt.models.base import Model
-from tfnmt.training.checkpoints import (
+from tfnmt.runs.checkpoints import (
     Arrays,
     Checkpoint,
     assign,
@@ -13,12 +14,11 @@ from tfnmt.training.checkpoints import (
     values_of,
     write_checkpoint,
 )
+from tfnmt.runs.history import History
+from tfnmt.runs.run import Run
+from tfnmt.runs.state import TrainingState
 from tfnmt.training.dev_scores import DevResult, dev_scorer
-from tfnmt.training.history import History
-from tfnmt.training.options import Validation
-from tfnmt.training.run import Run
 from tfnmt.training.schedule import Schedule
-from tfnmt.training.state import TrainingState
 
 # Decoding a token costs about as much as training on this many. Validations are spaced by tokens
 # and not by the clock, so that a run given in steps is reproducible.

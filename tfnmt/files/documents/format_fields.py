@@ -56,22 +56,22 @@ class FormatString:
 
     def restored(self, translation: str) -> str | None:
         """A translation of `text` as a format string. None if it cannot be a valid one."""
-        parts = re.split(rf"\{{{self._name}(\d+)\}}", translation)
-        indices = [int(index) for index in parts[1::2]]
+        runs = re.split(rf"\{{{self._name}(\d+)\}}", translation)
+        indices = [int(index) for index in runs[1::2]]
         if sorted(indices) != list(range(len(self.fields))):
             return None
         ordered = iter(self.ordered_fields)
-        parts[1::2] = (
+        runs[1::2] = (
             next(ordered) if re.match(self._syntax.ordered, field) else field
             for field in map(self.fields.__getitem__, indices)
         )
         escapes = str.maketrans(dict(self._syntax.escapes))
-        parts[::2] = (text.translate(escapes) for text in parts[::2])
-        for index in range(1, len(parts), 2):
+        runs[::2] = (text.translate(escapes) for text in runs[::2])
+        for index in range(1, len(runs), 2):
             # The text after $name or %1 must not become a part of it.
-            joined = self._tokens.match(parts[index] + parts[index + 1][:1])
-            parts[index] += " " * bool(joined and joined[0] != parts[index])
-        result = "".join(parts)
+            joined = self._tokens.match(runs[index] + runs[index + 1][:1])
+            runs[index] += " " * bool(joined and joined[0] != runs[index])
+        result = "".join(runs)
         found = (token[0] for token in self._tokens.finditer(result) if token["field"])
         return result if sorted(found) == sorted(self.fields) else None
 

@@ -1,0 +1,1 @@
+"""Recipes: gin bindings, their settings, and the models that they build."""

@@ -1,0 +1,149 @@
+"""Takes a folder for training, and ties it to one recipe and one corpus."""
+
+import contextlib
+import dataclasses
+import json
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from tfnmt.atomic import writing_file, writing_folder
+from tfnmt.config.bindings import Bindings, differences, format_bindings
+from tfnmt.data.prepared import PreparedData
+from tfnmt.data.statistics import length_ratio, profile_of
+from tfnmt.errors import UserError
+from tfnmt.runs.run import (
+    CONFIG,
+    DEV_PAIRS,
+    FORMAT_VERSION,
+    MANIFEST,
+    VOCABULARY,
+    Run,
+    read_manifest,
+)
+
+_LOCK = "train.lock"
+_SHORTEST_SOURCE_LIMIT = 32
+# The configurables of a recipe that a rerun may change: none of them enters an update.
+_FREE_CONFIGURABLES = ("Budget", "Validation", "Saving", "Search", "Export")
+# These suit a run to its machine, which may change.
+_FREE_SETTINGS = ("Training.layout", "Training.device_tokens", "Training.precision")
+
+
+@contextlib.contextmanager
+def locked_run_folder(folder: Path) -> Iterator[Run | None]:
+    """Keeps other trainers out of `folder`. Yields the run in it, if that has saved weights."""
+    created = not folder.exists()
+    if not created and not (folder / MANIFEST).exists() and not _holds_only(folder, _LOCK):
+        raise UserError(f"{folder} exists and is not a run folder; choose another with --run")
+    if (folder / MANIFEST).exists():
+        read_manifest(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / _LOCK)
+    try:
+        lock.acquire(timeout=0)
+    except filelock.Timeout:
+        raise UserError(f"another trainer is running in {folder}") from None
+    try:
+        if not (folder / MANIFEST).exists():
+            _write_manifest(folder, {})
+        _remove_partial_writes(folder)
+        run = Run(folder, read_manifest(folder))
+        yield run if run.has_weights() else None
+    finally:
+        if created and _holds_only(folder, _LOCK, MANIFEST):  # The input was refused.
+            shutil.rmtree(folder)
+        lock.release()
+
+
+def start_run(
+    folder: Path, bindings: Bindings, data: PreparedData, parent: Run | None = None, **origin: Any
+) -> Run:
+    """Writes all that a run holds before its first step. `origin` goes into run.json.
+
+    A run that starts from `parent` can still read all that that one could.
+    """
+    profile, longest = profile_of(data), _SHORTEST_SOURCE_LIMIT
+    ratio = length_ratio(data, bindings["Search"]["length_margin"])
+    if parent:
+        profile, longest = profile.with_that_of(parent.profile), parent.max_source_length
+        ratio = max(ratio, parent.manifest["length_ratio"])
+    with writing_folder(folder / VOCABULARY) as temporary:
+        data.vocabulary.save(temporary)
+    _write_text(folder / DEV_PAIRS, json.dumps(data.dev_pairs(), ensure_ascii=False))
+    _write_text(folder / CONFIG, format_bindings(bindings))
+    manifest = {
+        "data": _stored_path(data.folder, folder),
+        "data_fingerprint": data.fingerprint,
+        "vocabulary_fingerprint": data.vocabulary.fingerprint,
+        "max_source_length": max(data.longest_source, longest),
+        "length_ratio": ratio,
+        "profile": dataclasses.asdict(profile),
+        "init_from": str(parent.folder.resolve()) if parent else None,
+    }
+    _write_manifest(folder, manifest | origin)
+    return Run.open(folder)
+
+
+def check_same_recipe(run: Run, bindings: Bindings) -> None:
+    """Refuses to go on with `run` under settings that would make it another run."""
+    changed = [
+        phrase
+        for name, phrase in differences(run.bindings, bindings).items()
+        if name.partition(".")[0] not in _FREE_CONFIGURABLES and name not in _FREE_SETTINGS
+    ]
+    if changed:
+        raise other_run_error(run, f"another recipe: {'; '.join(changed)}")
+
+
+def resume_run(run: Run, bindings: Bindings, data: PreparedData) -> Run:
+    """Checks that `data` is the run's, and stores the settings that a rerun may change."""
+    check_same_recipe(run, bindings)
+    if data.vocabulary.fingerprint != run.vocabulary.fingerprint:
+        raise other_run_error(run, f"another corpus: the vocabulary of {data.folder} differs")
+    if data.fingerprint != run.manifest["data_fingerprint"]:
+        raise other_run_error(run, f"another corpus: the pairs in {data.folder} differ")
+    if bindings != run.bindings:
+        _write_text(run.folder / CONFIG, format_bindings(bindings))
+    if (location := _stored_path(data.folder, run.folder)) != run.manifest["data"]:
+        _write_manifest(run.folder, run.manifest | {"data": location})
+    return Run.open(run.folder)
+
+
+def other_run_error(run: Run, difference: str) -> UserError:
+    """The refusal of a rerun that differs from `run`."""
+    return UserError(
+        f"{run.folder} was trained with {difference}. Nothing was changed. "
+        "Choose a new folder with --run; --init-from starts it from these weights."
+    )
+
+
+def _stored_path(data: Path, run: Path) -> str:
+    # Data inside the run moves with it; data elsewhere stays where it is.
+    data, run = data.resolve(), run.resolve()
+    return data.relative_to(run).as_posix() if data.is_relative_to(run) else str(data)
+
+
+def _holds_only(folder: Path, *names: str) -> bool:
+    return folder.is_dir() and all(entry.name in names for entry in folder.iterdir())
+
+
+def _remove_partial_writes(folder: Path) -> None:
+    # A killed trainer leaves them, and on a full disk they hold the room that a rerun needs.
+    for path in [*folder.glob(".*.npz"), *folder.glob("checkpoints/.*.npz")]:
+        if re.search(r"\.partial-[0-9a-f]{8}\.npz$", path.name):
+            path.unlink()
+
+
+def _write_manifest(folder: Path, fields: dict[str, Any]) -> None:
+    manifest = fields | {"format_version": FORMAT_VERSION}
+    _write_text(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+
+
+def _write_text(path: Path, text: str) -> None:
+    with writing_file(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")

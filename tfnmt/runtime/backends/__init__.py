@@ -1,0 +1,1 @@
+"""What runs each stored form of a model."""

@@ -1,0 +1,1 @@
+"""The text rules in TensorFlow, for a run and its SavedModel."""

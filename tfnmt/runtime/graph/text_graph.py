@@ -1,0 +1,156 @@
+"""Text in, text out, in one graph. A run translates through it, and a SavedModel is it.
+
+B is the lines, P the sentences' chunks and N the translations asked for.
+`tfnmt.runtime.python.engine` follows the same rules in Python.
+"""
+
+import contextlib
+
+import tensorflow as tf
+
+from tfnmt.errors import UserError
+from tfnmt.layers.shapes import Size
+from tfnmt.models.interface import TranslationModel
+from tfnmt.runtime.graph import segments as graph_segments
+from tfnmt.runtime.graph import strings
+from tfnmt.runtime.graph.attempts import GraphAttempts
+from tfnmt.runtime.graph.chunks import Chunks, GraphChunker
+from tfnmt.runtime.graph.engine import BEST_SIGNATURE, GLOSSARY_SIGNATURE, N_BEST_SIGNATURE
+from tfnmt.runtime.graph.search import search_in_batches
+from tfnmt.runtime.graph.segments import Candidates
+from tfnmt.runtime.graph.terms import read_glossaries
+from tfnmt.runtime.trained import Trained
+from tfnmt.runtime.translation import COPIED_SCORE, LOWEST_SCORE
+from tfnmt.search.constraints import Terms
+from tfnmt.search.options import MAX_BEAM, SearchOptions
+from tfnmt.search.shortlist import Shortlist
+from tfnmt.search.stepper import Hypotheses
+from tfnmt.search.translate import takes_glossary, translate_ids
+from tfnmt.text.lines import MAX_LINE_CHARACTERS
+from tfnmt.text.rules.cutting import Cutter
+from tfnmt.text.rules.line_rules import LineRules
+
+_TYPES = {"beam": tf.int32, "n_best": tf.int32}  # The other inputs are text.
+
+Outputs = dict[str, tf.Tensor]
+
+
+class TextGraph:
+    """Splits, tokenises, searches and rejoins. Each signature is traced on first use.
+
+    Every input is [B]. The best signature gives `translation` and `score` of [B], with the beam of
+    `options` fixed in the graph. The others take `beam` and `n_best` and give [B, N], where N is
+    the largest `n_best`; a slot without a translation holds "" and NO_SCORE.
+    """
+
+    def __init__(
+        self,
+        model: TranslationModel,
+        trained: Trained,
+        options: SearchOptions | None = None,
+        shortlist: Shortlist | None = None,
+    ) -> None:
+        """`model` is that of `trained`, and `options` replace its search settings."""
+        self.model, self.trained, self.shortlist = model, trained, shortlist
+        self.vocabulary = vocabulary = trained.vocabulary
+        self.options = options or trained.search
+        self._rules = LineRules(trained.profile)
+        self._cutter = Cutter(vocabulary.source, trained.max_source_length)
+        text = ["text", "to"] if vocabulary.is_multilingual else ["text"]
+        self.inputs = {BEST_SIGNATURE: text, N_BEST_SIGNATURE: [*text, "beam", "n_best"]}
+        if takes_glossary(model, vocabulary.target):
+            self.inputs[GLOSSARY_SIGNATURE] = [*text, "glossary", "beam", "n_best"]
+        self._function = tf.function(self._translate, autograph=False)
+
+    def signature(self, name: str) -> tf.types.experimental.ConcreteFunction:
+        specs = {n: tf.TensorSpec([None], _TYPES.get(n, tf.string), n) for n in self.inputs[name]}
+        return self._function.get_concrete_function(**specs)
+
+    def _translate(self, **inputs: tf.Tensor) -> Outputs:
+        text = _checked_text(inputs)
+        tags = self._tags(inputs["to"]) if "to" in inputs else None
+        table = read_glossaries(inputs["glossary"]) if "glossary" in inputs else None
+        width = tf.maximum(tf.reduce_max(inputs["n_best"]), 1) if "beam" in inputs else 1
+        maker = GraphChunker(self.vocabulary, self.options, self._cutter)
+
+        def translate_texts(texts: tf.Tensor, lines: tf.Tensor) -> Candidates:
+            chunks, settings = maker.chunks(texts, lines, tags, table), self.options.beam
+            if "beam" in inputs:
+                settings = tf.stack([inputs["beam"], inputs["n_best"]], 1)
+                settings = tf.gather(settings, tf.gather(lines, chunks.sentence))
+            found = search_in_batches(chunks, settings, width, self._search, maker.target)
+            copies = maker.source.decode(chunks.own_ids.to_tensor()[:, None])
+            return _candidates(chunks, *found, copies).joined(chunks.sentence, tf.size(texts), " ")
+
+        segments = graph_segments.split_lines(text, self._rules, self.options, table)
+        attempts = GraphAttempts(translate_texts, self._rules, self.options, width)
+        found = attempts.translate(segments, self._is_dotless(tags, segments.line))
+        texts, scores = graph_segments.joined_lines(segments, found, tf.size(text))
+        outputs = {"translation": texts, "score": scores}
+        return outputs if "beam" in inputs else {name: x[:, 0] for name, x in outputs.items()}
+
+    def _is_dotless(self, tags: tf.Tensor | None, lines: tf.Tensor) -> tf.Tensor:
+        languages = self.vocabulary.languages
+        if tags is None:
+            return tf.fill(tf.shape(lines), self._rules.is_dotless(next(iter(languages), None)))
+        markers = [self.vocabulary.language_ids(language)[0] for language in languages]
+        is_own = tf.gather(tags, lines)[:, None] == markers
+        return tf.reduce_any(is_own & list(map(self._rules.is_dotless, languages)), 1)
+
+    def _search(
+        self, source_ids: tf.Tensor, beam: Size, n_best: Size, terms: tf.Tensor | None
+    ) -> Hypotheses:
+        forced = None
+        if terms is not None and self.options.force_terms:
+            forced = Terms.of(terms, self.vocabulary.target)
+        return translate_ids(
+            self.model,
+            source_ids,
+            self.options,
+            beam=beam,
+            n_best=n_best,
+            shortlist=self.shortlist,
+            terms=forced,
+        )
+
+    def _tags(self, to: tf.Tensor) -> tf.Tensor:
+        """Each line's language marker, for the codes that `choose_language` takes."""
+        languages, markers = self.vocabulary.languages, {}
+        for code in (*languages, *(language.partition("-")[0] for language in languages)):
+            with contextlib.suppress(UserError):  # It stands for several.
+                (markers[code],) = self.vocabulary.language_ids(code)
+        codes = tf.strings.regex_replace(tf.strings.lower(tf.strings.strip(to)), "_", "-")
+        found = strings.look_up(tf.constant(list(markers)), codes)
+        broader = tf.strings.regex_replace(codes, "-.*", "")
+        found = tf.where(found < 0, strings.look_up(tf.constant(languages), broader), found)
+        message = f"unknown language in `to`; this model knows {', '.join(languages)}"
+        return tf.gather(list(markers.values()), strings.require(found >= 0, message, found))
+
+
+def _checked_text(inputs: dict[str, tf.Tensor]) -> tf.Tensor:
+    """Replaces `inputs` by tensors that wait for their checks."""
+    one_each = [tf.size(value) == tf.size(inputs["text"]) for value in inputs.values()]
+    for name, value in inputs.items():
+        inputs[name] = strings.require(one_each, "each input needs one value for each text", value)
+    if "beam" in inputs:
+        beam, n_best = inputs["beam"], inputs["n_best"]
+        in_range = (n_best >= 1) & (n_best <= beam) & (beam <= MAX_BEAM)
+        message = f"1 <= n_best <= beam <= {MAX_BEAM} must hold"
+        inputs["n_best"] = strings.require(in_range, message, n_best)
+    text = strings.valid_utf8(inputs["text"])
+    short = tf.strings.length(text, unit="UTF8_CHAR") <= MAX_LINE_CHARACTERS
+    return strings.require(
+        short, f"a text holds more than {MAX_LINE_CHARACTERS:,} characters", text
+    )
+
+
+def _candidates(
+    chunks: Chunks, texts: tf.Tensor, scores: tf.Tensor, copies: tf.Tensor
+) -> Candidates:
+    """[P, N]. The best stands in for any that is missing, and the source [P, 1] for the best."""
+    present = scores >= LOWEST_SCORE
+    texts = tf.where(present, texts, tf.where(present[:, :1], texts[:, :1], copies))
+    scores = tf.where(present, scores, tf.where(present[:, :1], scores[:, :1], COPIED_SCORE))
+    ones = tf.ones_like(chunks.sentence)
+    has_terms = ones < 0 if chunks.terms is None else chunks.terms.row_lengths() > 0
+    return Candidates(texts, scores, ones, has_terms)

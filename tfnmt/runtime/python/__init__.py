@@ -1,0 +1,1 @@
+"""The text rules in Python, around a search over ids. No TensorFlow."""

@@ -1,0 +1,1 @@
+"""The kinds of vocabulary, and how each is learnt."""

@@ -1,0 +1,1 @@
+"""Updates on several devices and machines."""
