@@ -52,6 +52,7 @@ def put_back(source, translation):
         ("50% off, 50%ige, a < b > c, {not one}, 3.5 @ 2", []),
         ("e-mail and/or e.g. z.B. a.m. he/she/they <not set> McCoy `this' and `that'", []),
         ("-Yes, Ein- und -ausgabe, LehrerInnen... and km/h at 5.5mm", []),
+        ("qu'a-t-il, „BBC“-Star, M&S-Filialen, --%s", ["M&S", "--%s"]),
         ("~/.bashrc, ../a/b.c, src/x.py and *.txt", ["~/.bashrc", "../a/b.c", "src/x.py", "*.txt"]),
         (
             "%s-based __init__ std::map f() AT&T @me",
@@ -122,7 +123,7 @@ def test_a_training_pair_s_slots_follow_their_placeholders():
     ],
 )
 def test_where_sentences_end(sentences):
-    rules = LineRules(CorpusProfile(("Latin", "Han", "Arabic"), "：“”，！。？۔؟"))
+    rules = LineRules(CorpusProfile(("Latin", "Han", "Arabic"), "：“”，！。？۔؟()"))
     segments = split_line("".join(sentences), rules, SearchOptions())
     found = unwrapped("".join(segment.text for segment in segments)).split(JOINT)
     assert found == [sentence.strip() for sentence in sentences]

@@ -49,7 +49,7 @@ class LineRules:
         word = rf"[^\P{{L}}{UNSPACED}]*"
         between = r"[\p{M}\p{N}\p{P}\p{Zs}\p{Cf}]*"
         brackets = [
-            escaped(c for c in side if c not in profile.characters) for side in ("[<", "]>")
+            escaped(c for c in side if c not in profile.characters) for side in ("([<", ")]>")
         ]
         self.wrapping: list[Rewrite] = [
             *syntax.SYNTAX,

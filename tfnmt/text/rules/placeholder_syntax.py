@@ -99,7 +99,7 @@ FIELD = (
     rf"|\{{\{{\{{?[^{{}}]*\}}\}}|\{{%[^{{}}]*%\}}|[$%#]\{{[^{{}}]*\}}"
     rf"|\{{ ?\$?[{_ALPHANUMERIC}_.\[\]-]*(?:[:!,][^{{}}]*)? ?\}}"
 )
-_OPTION = rf"--?[A-Za-z]{_W}*(?:[-.]{_W}+)*(?:={_W}+(?:[-.,/]{_W}+)*)?"
+_OPTION = rf"--?[A-Za-z]{_W}*(?:[-.]{_W}+)*(?:={_W}+(?:[-.,/]{_W}+)*)?|--?%[cs]"
 _VARIABLE = (
     rf"\${_NAME}|\$\({_NAME}\)|\$[0-9@*#?]|[@#][A-Za-z_]{_W}*(?:[-./]{_W}+)*"
     rf"|{_NAME}(?:(?:::|->){_NAME})+(?:\(\))?|{_NAME}\(\)|{_NAME}={_W}+|[A-Z]+&(?:amp;)?[A-Z]{_W}*"
@@ -123,9 +123,8 @@ _COLUMNS = r"[ \t]{3,}| ?\t ?|:  +|(?m:^)(?:  |\|)| \|(?: |(?m:$))"
 _LINK_TARGET = r'\](?:\((?:[^ \n()]|\([^ \n()]*\))+(?: "[^"\n]*")?\)|\[[A-Za-z0-9_ -]*\])'
 
 _IN_LINK = rf"[^\[{_MARKS}]|{MARK}[^\]{HELD_END}][^{HELD_END}]*{HELD_END}"
-_STEPPED_OVER = (
-    rf"{_W}+(?:(?:[-./]|--){_W}+)*(?:(?:['’]|{APOSTROPHE_ENTITY}){_W}+|/)?|[”)\]]-{_W}+|\.\.+"
-)
+_JOINER = rf"""[-./'’]|--|["“”«»)\]]-|{APOSTROPHE_ENTITY}"""
+_STEPPED_OVER = rf"{_W}+(?:(?:{_JOINER}){_W}+)*/?|[”)\]]-{_W}+|\.\.+"
 _LOOK_ALIKES = (  # "4. Juli", a price, "50%ige" and the end of "caf&eacute;"
     rf"{_LINE_START}[0-9]{{1,3}}\. (?:{AFTER_ORDINALS})|\$[0-9][0-9.,]*[0-9]"
     rf"|[0-9]+(?:[.,][0-9]+)?%(?:[a-zà-ÿ]{{3}}|ig)|{LETTER_ENTITY}"
@@ -150,7 +149,7 @@ SYNTAX: list[Rewrite] = [
         (None, _STEPPED_OVER),
     ),
     # Words that look like options: "%s-based", "Ein- und -ausgabe", and "-Yes" in a dialogue.
-    (f"({HELD_END}| und | oder ){VALUE}(-[a-z]{{3,}}){HELD_END}", r"\1\2"),
+    (f"({HELD_END}| und | oder ){VALUE}(-[A-Z]?[a-zà-ÿ]{{3,}}){HELD_END}", r"\1\2"),
     (f"((?m:^)|[.!?] ){VALUE}(-[A-Z][a-zà-ÿ]+){HELD_END}", r"\1\2"),
     (f"((?m:^)|[.!?] ){VALUE}(-[AI]){HELD_END}(['’ ][a-z])", r"\1\2\3"),
     # Two spaces are a slip inside a sentence, but a column after an option.
