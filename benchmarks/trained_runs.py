@@ -51,7 +51,7 @@ def weights_digest(run: Run) -> str:
 
 def _trained(name: str, option: str, quick: bool, *command: str | Path) -> Run:
     folder = WORK / (f"{name}-quick" if quick else name)
-    if not Run(folder, {}).chosen_weights.exists():
+    if not (folder.is_dir() and Run(folder).chosen_weights.exists()):
         amount, unit = (_QUICK_STEPS, "steps") if quick else (_MINUTES, "minutes")
         _logger.info("No %s given: training %s for %d %s, once.", option, folder, amount, unit)
         _tfnmt(*command, "--run", folder, f"--{unit}", str(amount), "--no-export")

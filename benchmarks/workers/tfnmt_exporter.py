@@ -52,8 +52,8 @@ def write(run: Any, form: str, out: Path) -> None:
     from export.ctranslate2_model import write_ctranslate2
     from export.saved_model import adding_version, write_saved_model
     from export.tflite import write_tflite
-    from tfnmt.commands.export import export_run
     from tfnmt.runtime.graph.text_graph import TextGraph
+    from tfnmt.workflows.exporting import export_run
 
     if form == "int8.tflite":
         with writing_file(out) as temporary:

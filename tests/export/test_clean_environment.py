@@ -10,7 +10,7 @@ import pytest
 
 import export
 from tfnmt import Translator
-from tfnmt.commands.export import export_run
+from tfnmt.workflows.exporting import export_run
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("serving")]
 

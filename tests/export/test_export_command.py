@@ -9,9 +9,9 @@ import export.tflite
 from tests.support.echo_model import EchoModel, EchoRun
 from tests.support.model_forms import tfnmt
 from tfnmt import Translator, UserError
-from tfnmt.commands.export import export_run
 from tfnmt.commands.main import main
 from tfnmt.runs.run import Run
+from tfnmt.workflows.exporting import export_run
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tfnmt.commands.export import export_run
+from tfnmt.workflows.exporting import export_run
 
 FORMS = ("run", "savedmodel", "tflite")
 

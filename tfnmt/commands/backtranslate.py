@@ -6,13 +6,13 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfnmt.commands.output import opened_output
-from tfnmt.commands.overwriting import check_lines_match, holds_anything, refusal
 from tfnmt.commands.translator_options import add_translator_options, open_translator
 from tfnmt.errors import UserError
 from tfnmt.text.lines import read_lines
 from tfnmt.text.markers import SYNTHETIC_LABEL
 from tfnmt.text.normalize import is_blank, normalize
+from tfnmt.workflows.output import opened_output
+from tfnmt.workflows.overwriting import check_lines_match, holds_anything, refusal
 
 logger = logging.getLogger(__name__)
 

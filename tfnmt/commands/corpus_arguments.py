@@ -98,14 +98,6 @@ def only_corpus(arguments: argparse.Namespace) -> "CorpusFiles":
     return train[0]
 
 
-def dictionary_of(arguments: argparse.Namespace, train: Sequence["CorpusFiles"]) -> tuple[str, ...]:
-    if not arguments.terms:
-        return ()
-    from tfnmt.files.term_lists import read_dictionary
-
-    return read_dictionary(arguments.terms, train[0].languages, arguments.encoding)
-
-
 def _languages(values: Sequence[str]) -> tuple[str, str]:
     for code in ",".join(values).split(","):
         if not is_code(code):

@@ -6,12 +6,12 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tfnmt.commands.output import opened_output
-from tfnmt.commands.overwriting import check_report_replaceable
 from tfnmt.commands.translator_options import add_translator_options, open_translator
 from tfnmt.errors import UserError
 from tfnmt.text.lines import read_lines
 from tfnmt.text.normalize import is_blank
+from tfnmt.workflows.output import opened_output
+from tfnmt.workflows.overwriting import check_report_replaceable
 
 if TYPE_CHECKING:
     from tfnmt.evaluation.report import System

@@ -1,27 +1,10 @@
-"""`tfnmt export`: writes a run in another form, and checks it before putting it in place."""
+"""`tfnmt export`: writes a run in another form."""
 
 import argparse
-import dataclasses
-import importlib.util
-import logging
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from tfnmt.atomic import writing_file, writing_folder
-from tfnmt.errors import UserError
-from tfnmt.quiet import start_tensorflow
-from tfnmt.runtime.loading import graph_engine, open_runs, text_graph, trained_engine
-
-if TYPE_CHECKING:
-    from export.verify import Comparison
-    from tfnmt.runs.ensemble import EnsembleRun
-    from tfnmt.runs.run import Run
-    from tfnmt.search.shortlist import Shortlist
-
-logger = logging.getLogger(__name__)
-
-FORMATS = ("savedmodel", "tflite", "ctranslate2")
+from tfnmt.workflows.describing import info
+from tfnmt.workflows.exporting import FORMATS, export
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,9 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    out, trained = Path(arguments.out), open_runs(arguments.runs, "exporting")
-    export_run(
-        trained,
+    out = Path(arguments.out)
+    export(
+        arguments.runs,
         arguments.format,
         out,
         int8=not arguments.float,
@@ -49,133 +32,5 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.format == "savedmodel":
         from export.serving_files import serving_commands
 
-        print(
-            "To serve it:\n  {}\nTo query it:\n  {}".format(
-                *serving_commands(out, trained.vocabulary.languages)
-            )
-        )
-
-
-def export_run(
-    run: "Run | EnsembleRun",
-    format: str,
-    out: str | os.PathLike[str],
-    *,
-    int8: bool = True,
-    shortlist: bool = False,
-) -> "Comparison":
-    """Exports under a temporary name, compares with the checkpoint, and only then renames."""
-    out = Path(out)
-    _check_request(run, format, out, shortlist)
-    start_tensorflow()
-    pieces = _build_shortlist(run.runs[0]) if shortlist else None
-    if format == "savedmodel":
-        comparison = _export_saved_model(run, out, pieces)
-    elif format == "tflite":
-        comparison = _export_tflite(run, out, int8, pieces)
-    else:
-        comparison = _export_ctranslate2(run, out, int8)
-    logger.info("Exported %s: %s.", out, comparison)
-    return comparison
-
-
-def _check_request(run: "Run | EnsembleRun", format: str, out: Path, shortlist: bool) -> None:
-    from export import destination
-
-    for member in run.runs:
-        if not member.has_weights():
-            raise UserError(f"{member.folder} has no checkpoint yet; train it first")
-    if format == "savedmodel":
-        destination.check_saved_model_destination(out)
-    elif format == "tflite":
-        destination.check_tflite_destination(out)
-    elif format == "ctranslate2":
-        if shortlist:
-            raise UserError("--shortlist applies to savedmodel and tflite, not to ctranslate2")
-        if importlib.util.find_spec("ctranslate2") is None:
-            raise UserError("this format needs another package: pip install 'ctranslate2>=4.9,<5'")
-        destination.check_ctranslate2_destination(out)
-    else:
-        raise UserError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
-
-
-def _export_saved_model(
-    run: "Run | EnsembleRun", base: Path, shortlist: "Shortlist | None"
-) -> "Comparison":
-    from export.saved_model import adding_version, write_saved_model
-    from export.verify import verify
-    from tfnmt.runtime.translator import Translator
-
-    full = text_graph(run)
-    with adding_version(base) as version:
-        write_saved_model(text_graph(run, shortlist) if shortlist else full, version)
-        return verify(
-            Translator(version).translate,
-            Translator(graph_engine(full)).translate,
-            run.dev_pairs(),
-            exact=shortlist is None,
-            advice=_advice(False, shortlist),
-        )
-
-
-def _export_tflite(
-    run: "Run | EnsembleRun", path: Path, int8: bool, shortlist: "Shortlist | None"
-) -> "Comparison":
-    from export.tflite import write_tflite
-    from export.verify import verify
-    from tfnmt.runtime.translator import Translator
-
-    with writing_file(path) as temporary:
-        write_tflite(run, temporary, int8=int8, shortlist=shortlist)
-        return verify(
-            Translator(temporary).translate,
-            Translator(trained_engine(run)).translate,
-            run.dev_pairs(),
-            exact=not int8 and shortlist is None,
-            advice=_advice(int8, shortlist),
-        )
-
-
-def _export_ctranslate2(run: "Run | EnsembleRun", folder: Path, int8: bool) -> "Comparison":
-    from export.ctranslate2_model import translate_with_ctranslate2, write_ctranslate2
-    from export.verify import verify
-    from tfnmt.runtime.graph.text_graph import TextGraph
-    from tfnmt.runtime.translator import Translator
-
-    with writing_folder(folder) as temporary:
-        write_ctranslate2(run, temporary, int8=int8)
-        # The engines' beam searches differ, so it is greedy search that compares the weights.
-        # It has none of the rules for text either.
-        plain = {"split_sentences": False, "protect_placeholders": False, "restore_capitals": False}
-        greedy = dataclasses.replace(run.search, beam=1, **plain)
-        graph = TextGraph(run.load_model(), run, greedy)
-        return verify(
-            lambda lines, to: translate_with_ctranslate2(temporary, lines, 1),
-            Translator(graph_engine(graph)).translate,
-            run.dev_pairs(),
-            exact=not int8,
-            advice=_advice(int8, None),
-        )
-
-
-def _advice(int8: bool, shortlist: "Shortlist | None") -> str:
-    remedies = ["with --float"] * int8 + ["without --shortlist"] * (shortlist is not None)
-    return f"try {' or '.join(remedies)}" if remedies else ""
-
-
-def _build_shortlist(run: "Run") -> "Shortlist":
-    import numpy as np
-
-    from tfnmt.commands.run_alignment import ensure_alignment
-    from tfnmt.data.alignment.lexicon import likeliest_translations
-    from tfnmt.data.records import read_shard
-    from tfnmt.search.shortlist import TRANSLATIONS_PER_PIECE, build_shortlist
-
-    data = run.prepared_data()
-    ensure_alignment(run, data)
-    translations = likeliest_translations(run.alignment, run.vocabulary, TRANSLATIONS_PER_PIECE)
-    target_counts = np.zeros(run.vocabulary.target.size, np.int64)
-    for shard in data.shards:
-        ids = [piece for record in read_shard(shard.path) for piece in record.target_ids]
-        target_counts += np.bincount(np.array(ids, np.int64), minlength=len(target_counts))
-    return build_shortlist(translations, target_counts, run.vocabulary.shared)
+        commands = serving_commands(out, info(out)["languages"])
+        print("To serve it:\n  {}\nTo query it:\n  {}".format(*commands))

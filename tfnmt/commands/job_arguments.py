@@ -1,14 +1,10 @@
 """The arguments that `train` and `distill` share: the recipe, the run folder and the budget."""
 
 import argparse
-import hashlib
 import math
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-
-from tfnmt.commands.corpora import Corpus
-from tfnmt.config.bindings import Bindings, format_bindings, read_bindings
+from typing import Any
 
 
 def add_job_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,30 +37,11 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(beam_options=[])
 
 
-def given_bindings(arguments: argparse.Namespace) -> Bindings:
-    """The settings that the command line gives, its budget included."""
-    given = read_bindings(arguments.config, arguments.bind)
-    if arguments.steps or arguments.minutes:
-        given.setdefault("Budget", {}).update(steps=arguments.steps, minutes=arguments.minutes)
-    elif given.get("Budget", {}).keys() & {"steps", "minutes"}:
-        # One kind of budget replaces the other kind that a run has stored.
-        given["Budget"] = {"steps": None, "minutes": None} | given["Budget"]
-    return given
-
-
-def run_folder(
-    arguments: argparse.Namespace, given: Bindings, corpus: Corpus, starts: Sequence[Path] = ()
-) -> Path:
-    """--run, or a name that the same command finds again and that no other shares."""
-    if arguments.run:
-        return arguments.run
-    recipe = format_bindings(
-        {configurable: given[configurable] for configurable in given if configurable != "Budget"}
-    )
-    start = [str(folder.resolve()) for folder in starts]
-    digest = hashlib.sha256(ascii([recipe, corpus.identity, start]).encode()).hexdigest()
-    name = Path(arguments.config[0]).stem if arguments.config else "tuned"
-    return Path("runs", re.sub(r"[^\w.]+", "-", f"{name}-{corpus.label}")[:60] + f"-{digest[:6]}")
+def job_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """As `Run.train` and `Run.distill` name them."""
+    names = ("config", "bind", "steps", "minutes", "beam_options")
+    options = {name: getattr(arguments, name) for name in names}
+    return options | {"folder": arguments.run, "export": not arguments.no_export}
 
 
 def _positive(kind: type[int] | type[float]) -> Callable[[str], float]:

@@ -1,68 +1,54 @@
-"""What follows training: the dev scores, the exports, and the command to go on with."""
+"""What `train` and `distill` print: the dev scores, and the command to go on with."""
 
-import gc
+import contextlib
 import shlex
 import shutil
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
 
-from tfnmt.data.dev_set import shuffled, translate_sources
 from tfnmt.runs.run import Run
+from tfnmt.workflows.dev_results import dev_results, language_model_result
+from tfnmt.workflows.exporting import EXPORTS
 
-if TYPE_CHECKING:
-    from tfnmt.config.recipe import Recipe
-
-EXPORTS = {"savedmodel": "saved_model", "tflite": "model.tflite"}
-_SCORED_SENTENCES = 2000
 _SHOWN_SENTENCES = 3
 
 
-def finish(run: Run, recipe: "Recipe", export: bool) -> None:
-    if recipe.objective.is_monolingual:
-        _finish_language_model(run, recipe)
-        return
-    _evaluate(run)
-    for form, name in EXPORTS.items() if export else ():
-        from tfnmt.commands.export import export_run
+@contextlib.contextmanager
+def printing_results(export: bool) -> Iterator[Callable[[Run], None]]:
+    """Yields a job's `on_trained`. The scores come at once, since exporting takes a while."""
+    advice = []
 
-        gc.collect()  # A model is freed only by this, and the paper-sized ones take gigabytes.
-        options = recipe.export
-        export_run(run, form, run.folder / name, int8=options.int8, shortlist=options.shortlist)
+    def on_trained(run: Run) -> None:
+        if "Elmo" in run.bindings:
+            print(f"Dev {language_model_result(run)} (for each piece)")
+            folder = shlex.quote(str(run.folder))
+            advice.append(f"Give it to a translator's training with:\n  --elmo {folder}")
+        else:
+            _print_dev_results(run)
+            advice.append(f"Translate with:\n  {_translate_command(run, export)}")
+
+    yield on_trained
+    if advice:  # Only a cluster's chief has any.
+        print("", *advice, sep="\n")
+
+
+def _print_dev_results(run: Run) -> None:
+    results = dev_results(run)
+    for language, scores in results.scores.items():
+        count = sum(pair.language == language for pair, _ in results.translations)
+        print(
+            f"Dev BLEU {scores.bleu:.2f}, chrF {scores.chrf:.2f} ({count:,} sentences"
+            f"{f' into {language}' if language else ''}, beam {run.search.beam})"
+        )
+    for (source, reference, _), text in results.translations[:_SHOWN_SENTENCES]:
+        print(f"\n  source       {source}\n  translation  {text}\n  reference    {reference}")
+    sys.stdout.flush()
+
+
+def _translate_command(run: Run, export: bool) -> str:
     source, _, language = run.dev_pairs()[0]
     # After `make demo`, the environment is not active.
     command = ["tfnmt"] if shutil.which("tfnmt") else [sys.executable, "-m", "tfnmt"]
     command += ["translate", str(run.folder / EXPORTS["tflite"] if export else run.folder)]
     command += ["--to", language] if language else []
-    print(f"\nTranslate with:\n  echo {shlex.quote(source)} | {shlex.join(command)}")
-
-
-def _evaluate(run: Run) -> None:
-    from tfnmt.evaluation.metrics import corpus_scores
-    from tfnmt.runtime.translator import Translator
-
-    pairs = shuffled(run.dev_pairs())[:_SCORED_SENTENCES]
-    results = list(
-        zip(pairs, translate_sources(Translator(run.folder).translate, pairs), strict=True)
-    )
-    for language in dict.fromkeys(pair.language for pair in pairs):
-        own = [(text, pair.reference) for pair, text in results if pair.language == language]
-        translations, references = zip(*own, strict=True)
-        scores = corpus_scores(translations, [references])
-        print(
-            f"Dev BLEU {scores.bleu:.2f}, chrF {scores.chrf:.2f} ({len(own):,} sentences"
-            f"{f' into {language}' if language else ''}, beam {run.search.beam})"
-        )
-    for (source, reference, _), text in results[:_SHOWN_SENTENCES]:
-        print(f"\n  source       {source}\n  translation  {text}\n  reference    {reference}")
-    sys.stdout.flush()
-
-
-def _finish_language_model(run: Run, recipe: "Recipe") -> None:
-    from tfnmt.runs.checkpoints import assign
-    from tfnmt.training.dev_scores import dev_scorer
-
-    model = recipe.build_model(run.vocabulary)
-    assign(model.named_weights(), run.weights(), run.folder)
-    (score,) = dev_scorer(run, model, None).scores([_SCORED_SENTENCES])
-    print(f"Dev {score.words} (for each piece)")
-    print(f"\nGive it to a translator's training with:\n  --elmo {shlex.quote(str(run.folder))}")
+    return f"echo {shlex.quote(source)} | {shlex.join(command)}"

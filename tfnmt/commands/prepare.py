@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 from pathlib import Path
 
-from tfnmt.commands.corpus_arguments import add_corpus_arguments, corpora_of, dictionary_of
+from tfnmt.commands.corpus_arguments import add_corpus_arguments, corpora_of
 from tfnmt.data.options import VOCABULARY_KINDS, PrepareOptions
 
 
@@ -46,8 +46,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     from beam_pipelines.file_systems import published
     from beam_pipelines.prepare import prepare
-    from tfnmt.commands.corpora import vocabulary_in
     from tfnmt.data.prepared import FORMAT_VERSION, KIND, REPORT_FILE
+    from tfnmt.workflows.corpora import dictionary_in, vocabulary_in
 
     with published(arguments.out, KIND, FORMAT_VERSION) as out:
         prepare(
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
             options,
             encoding=arguments.encoding,
             vocabulary=arguments.vocabulary and vocabulary_in(arguments.vocabulary),
-            terms=dictionary_of(arguments, train),
+            terms=dictionary_in(arguments.terms, train, arguments.encoding),
             beam_options=arguments.beam_options,
         )
         report = (out / REPORT_FILE).read_text()

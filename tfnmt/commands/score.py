@@ -5,10 +5,10 @@ import itertools
 from pathlib import Path
 
 from tfnmt.commands.encoding_option import add_encoding_option
-from tfnmt.commands.output import opened_output
-from tfnmt.commands.overwriting import check_scores_replaceable
 from tfnmt.text.lines import read_lines
 from tfnmt.text.parallel import pair_lines
+from tfnmt.workflows.output import opened_output
+from tfnmt.workflows.overwriting import check_scores_replaceable
 
 _PAIRS_AT_ONCE = 2048
 

@@ -11,11 +11,11 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, BinaryIO
 
-from tfnmt.commands.output import check_plain_text, is_file_name, opened_output
 from tfnmt.commands.translator_options import add_translator_options, open_translator
 from tfnmt.errors import UserError
 from tfnmt.files.documents import formats
 from tfnmt.text.lines import stream_lines
+from tfnmt.workflows.output import check_plain_text, is_file_name, opened_output
 
 if TYPE_CHECKING:
     from tfnmt.runtime.translator import Translator

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,9 +32,9 @@ DEV_PAIRS = "dev.json"
 class Run:
     """A model in training or trained. It needs nothing outside its folder to translate."""
 
-    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
-        self.folder = folder
-        self.manifest = manifest
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = folder = Path(folder)
+        self.manifest = read_manifest(folder)
         self.checkpoints = CheckpointFolder(folder / "checkpoints")
         self.chosen_weights = folder / "weights.npz"
         self.alignment = folder / "alignment"  # of its data's pieces, made when first needed
@@ -41,7 +42,7 @@ class Run:
     @classmethod
     def open(cls, path: str | Path) -> "Run":
         """Refuses a folder that is no run, or whose training never began."""
-        run = cls(Path(path), read_manifest(Path(path)))
+        run = cls(path)
         if "data" not in run.manifest:
             raise run._no_checkpoint()
         return run

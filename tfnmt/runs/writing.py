@@ -52,7 +52,7 @@ def locked_run_folder(folder: Path) -> Iterator[Run | None]:
         if not (folder / MANIFEST).exists():
             _write_manifest(folder, {})
         _remove_partial_writes(folder)
-        run = Run(folder, read_manifest(folder))
+        run = Run(folder)
         yield run if run.has_weights() else None
     finally:
         if created and _holds_only(folder, _LOCK, MANIFEST):  # The input was refused.

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import logging
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,9 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from tfnmt.atomic import scratch_folder
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
-from tfnmt.runs.run import MANIFEST, Run, read_manifest
+from tfnmt.runs.run import MANIFEST, Run
 from tfnmt.text.encodings import Encoding, Encodings, encodings_of
 from tfnmt.text.vocabulary import Vocabulary
+from tfnmt.workflows.arguments import PathLike
 
 if TYPE_CHECKING:
     from tfnmt.config.recipe import Recipe
@@ -85,11 +87,20 @@ def text_corpus(
     )
 
 
-def vocabulary_in(folder: Path) -> Vocabulary:
+def vocabulary_in(folder: PathLike | None) -> Vocabulary | None:
     """Of a run, or of prepared data."""
-    return (
-        Run.open(folder) if (folder / MANIFEST).exists() else PreparedData.open(folder)
-    ).vocabulary
+    if not folder:
+        return None
+    is_run = Path(folder, MANIFEST).exists()
+    return (Run.open(Path(folder)) if is_run else PreparedData.open(Path(folder))).vocabulary
+
+
+def dictionary_in(
+    file: PathLike | None, train: Sequence["CorpusFiles"], encoding: Encoding
+) -> tuple[str, ...]:
+    from tfnmt.files.term_lists import read_dictionary
+
+    return read_dictionary(os.fspath(file), train[0].languages, encoding) if file else ()
 
 
 def sample_corpus(beam_options: Sequence[str]) -> Corpus:
@@ -122,7 +133,7 @@ def sample_corpus(beam_options: Sequence[str]) -> Corpus:
 def _trained_vocabulary(folder: Path) -> Vocabulary | None:
     if not (folder / MANIFEST).exists():
         return None
-    run = Run(folder, read_manifest(folder))
+    run = Run(folder)
     return run.vocabulary if run.has_weights() else None
 
 

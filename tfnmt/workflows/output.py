@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tfnmt.atomic import writing_file
-from tfnmt.commands.overwriting import holds_anything
 from tfnmt.errors import UserError
 from tfnmt.files.documents.formats import HEAD_BYTES, format_of
+from tfnmt.workflows.overwriting import holds_anything
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
 

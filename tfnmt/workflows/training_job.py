@@ -1,14 +1,12 @@
 """The path from a corpus to exports, which `train` and `distill` share."""
 
+import gc
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tfnmt.commands.corpora import SAMPLE, Corpus
-from tfnmt.commands.job_ending import finish
-from tfnmt.commands.run_alignment import ensure_alignment
 from tfnmt.config.bindings import Bindings, Reference, differences
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
@@ -22,8 +20,13 @@ from tfnmt.runs.writing import (
     start_run,
 )
 from tfnmt.training.distribute.cluster import Cluster, cluster_from_environment
+from tfnmt.workflows.corpora import SAMPLE, Corpus
+from tfnmt.workflows.exporting import EXPORTS, export_run
+from tfnmt.workflows.run_alignment import ensure_alignment
 
 if TYPE_CHECKING:
+    import keras
+
     from tfnmt.config.recipe import Recipe
 
 _DATA = "data"
@@ -35,7 +38,7 @@ _logger = logging.getLogger(__name__)
 
 @dataclass
 class TrainingJob:
-    """Prepares, trains, evaluates and exports, or whatever part of that remains."""
+    """Prepares, trains and exports, or whatever part of that remains."""
 
     folder: Path
     given: Bindings
@@ -47,6 +50,8 @@ class TrainingJob:
     parent: Run | None = None
     language_models: dict[str, Path] = field(default_factory=dict)  # by recipe configurable
     export: bool = True
+    callbacks: Sequence["keras.callbacks.Callback"] = ()
+    on_trained: Callable[[Run], None] | None = None
     beam_options: Sequence[str] = ()
 
     def run(self) -> None:
@@ -72,8 +77,11 @@ class TrainingJob:
                     "Run folder: %s (%s training pairs)", self.folder, f"{data.pair_count:,}"
                 )
                 team.gather()
-                Trainer(run, recipe, data, devices, self.parent).train()
-                finish(run, recipe, self.export)
+                Trainer(run, recipe, data, devices, self.parent, self.callbacks).train()
+                if self.on_trained:
+                    self.on_trained(run)
+                if self.export and not recipe.objective.is_monolingual:
+                    _export(run, recipe)
                 team.gather()
 
     def _follow(self, cluster: Cluster) -> None:
@@ -164,6 +172,13 @@ class TrainingJob:
         return corpus.data(
             run.folder / _DATA, recipe, self.parent.vocabulary if self.parent else None
         )
+
+
+def _export(run: Run, recipe: "Recipe") -> None:
+    options = recipe.export
+    for form, name in EXPORTS.items():
+        gc.collect()  # A model is freed only by this, and the paper-sized ones take gigabytes.
+        export_run(run, form, run.folder / name, int8=options.int8, shortlist=options.shortlist)
 
 
 def _check_data(data: PreparedData, recipe: "Recipe", reads_terms: bool) -> None:

@@ -1,0 +1,1 @@
+"""All that the commands do, as functions that return results and print nothing."""

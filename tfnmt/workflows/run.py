@@ -1,0 +1,158 @@
+"""`tfnmt.Run`: trains a model, and does all that can be done with one."""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tfnmt.data.prepared import PreparedData
+from tfnmt.errors import UserError
+from tfnmt.runs import run as stored
+from tfnmt.text.encodings import Encoding
+from tfnmt.workflows import corpora, describing, exporting
+from tfnmt.workflows.arguments import PathLike, Paths, paths_in
+from tfnmt.workflows.distilling import STUDENT_CONFIG, distilled_corpus
+from tfnmt.workflows.job_settings import default_folder, given_bindings
+from tfnmt.workflows.training_job import TrainingJob
+
+if TYPE_CHECKING:
+    import keras
+
+    from tfnmt.models.interface import TranslationModel
+
+
+class Run(stored.Run):
+    """A run folder. It stands for its path wherever one is taken.
+
+    Args:
+        folder: where `Run.train` or `tfnmt train` wrote it.
+    """
+
+    def __init__(self, folder: PathLike) -> None:
+        super().__init__(stored.Run.open(Path(folder)).folder)
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
+
+    @classmethod
+    def train(
+        cls,
+        config: Paths = (),
+        train: Any = None,
+        dev: Any = None,
+        *,
+        data: PathLike | None = None,
+        steps: int | None = None,
+        minutes: float | None = None,
+        folder: PathLike | None = None,
+        export: bool = True,
+        bind: str | Sequence[str] = (),
+        encoding: Encoding = None,
+        terms: PathLike | None = None,
+        vocabulary: PathLike | None = None,
+        init_from: PathLike | None = None,
+        elmo: PathLike | None = None,
+        target_elmo: PathLike | None = None,
+        callbacks: Sequence["keras.callbacks.Callback"] = (),
+        on_trained: Callable[[stored.Run], None] | None = None,
+        beam_options: Sequence[str] = (),
+    ) -> "Run":
+        """Prepares, trains and exports, or does whatever part of that remains in `folder`.
+
+        Ctrl-C saves, and then raises KeyboardInterrupt.
+
+        Args:
+            config: a gin recipe, such as "configs/transformer.gin", or several; later ones win.
+            train: files or sentence pairs. With neither this nor `data`, the generated sample.
+            dev: like `train`. By default, pairs are held out of that.
+            data: what `tfnmt.prepare` wrote, in place of `train`.
+            steps: how long to train. By default, a number that suits the corpus.
+            minutes: in place of `steps`.
+            folder: the run folder. By default it is in runs/, named for the recipe and corpus.
+            export: whether to write a SavedModel and model.tflite into the folder.
+            bind: more settings as gin lines, such as "Transformer.width = 256".
+            encoding: of the files that are not UTF-8 and declare none.
+            terms: the dictionary file of a domain-knowledge Transformer.
+            vocabulary: a run or prepared data, whose vocabulary to keep.
+            init_from: a run to start from. Its recipe and data are the defaults.
+            elmo: the run of a language model, to embed the source with too.
+            target_elmo: the same for the bidirectional model's target.
+            callbacks: Keras callbacks.
+            on_trained: is called with the run once its weights are chosen, before the exports.
+            beam_options: Apache Beam's flags.
+        """
+        configs = paths_in(config)
+        resuming = folder is not None and Path(folder, stored.MANIFEST).exists()
+        if not (configs or bind or init_from or resuming):
+            raise UserError("choose a recipe, such as --config configs/transformer.gin")
+        given = given_bindings(configs, bind, steps, minutes)
+        parent = cls(init_from) if init_from else None
+        if parent and not parent.has_weights():
+            raise UserError(f"{parent.folder} has no checkpoint to start from")
+        named = {"ElmoEmbedding": elmo, "TargetElmo": target_elmo}
+        language_models = {name: Path(path) for name, path in named.items() if path}
+        if train is not None:
+            kept = corpora.vocabulary_in(vocabulary)
+            dictionary = corpora.dictionary_in(terms, train, encoding)
+            corpus = corpora.text_corpus(train, dev or [], encoding, kept, dictionary, beam_options)
+        elif data:
+            corpus = corpora.prepared_corpus(PreparedData.open(Path(data)))
+        elif parent:
+            corpus = corpora.prepared_corpus(parent.prepared_data())
+        else:
+            corpus = corpora.sample_corpus(beam_options)
+        starts = [*([parent.folder] if parent else []), *language_models.values()]
+        folder = Path(folder or default_folder(configs, given, corpus, starts))
+        TrainingJob(
+            folder,
+            given,
+            corpus,
+            only_if_new=train is None and not data,
+            inherited=parent.settings_to_hand_on() if parent else None,
+            parent=parent,
+            language_models=language_models,
+            export=export,
+            callbacks=callbacks,
+            on_trained=on_trained,
+            beam_options=beam_options,
+        ).run()
+        return cls(folder)
+
+    def distill(
+        self: PathLike,
+        config: Paths = (),
+        *,
+        steps: int | None = None,
+        minutes: float | None = None,
+        folder: PathLike | None = None,
+        bind: str | Sequence[str] = (),
+        beam_options: Sequence[str] = (),
+        **options: Any,
+    ) -> "Run":
+        """Trains a student on this run's translations of its own training sources.
+
+        Args:
+            config: the student's recipe; configs/student.gin by default.
+            steps, minutes, folder, bind, beam_options: as for `Run.train`.
+            **options: `export`, `callbacks` and `on_trained`, as for `Run.train`.
+        """
+        teacher, configs = Run(self), paths_in(config or STUDENT_CONFIG)
+        given = given_bindings(configs, bind, steps, minutes)
+        corpus = distilled_corpus(teacher, beam_options)
+        folder = Path(folder or default_folder(configs, given, corpus))
+        inherited = {"Prepare": teacher.settings_to_hand_on()["Prepare"]}
+        TrainingJob(
+            folder, given, corpus, inherited=inherited, beam_options=beam_options, **options
+        ).run()
+        return Run(folder)
+
+    export = exporting.export
+    info = describing.info
+
+    @functools.cached_property
+    def model(self) -> "TranslationModel":
+        """A `keras.Model` that holds the run's weights. Changing it does not change the folder."""
+        return self.load_model()
