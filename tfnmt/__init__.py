@@ -2,17 +2,18 @@
 
 from typing import TYPE_CHECKING
 
+from tfnmt.built_in import declare_classes
+from tfnmt.config.registry import register
 from tfnmt.errors import UserError
-from tfnmt.keras_loading import register_models
 from tfnmt.search.options import Sampling
 
 if TYPE_CHECKING:
     from tfnmt.runtime.translator import Translator
 
 __version__ = "0.1.0"
-__all__ = ["Sampling", "Translator", "UserError"]
+__all__ = ["Sampling", "Translator", "UserError", "register"]
 
-register_models()
+declare_classes()
 
 
 def __getattr__(name: str) -> type:

@@ -81,7 +81,8 @@ def test_a_stored_run_opens_after_a_setting_is_retired():
         ("Training.optimizer = adam", "text in quotes"),
         ("Training.row_lengths = [8", "--bind"),
         ("Training.seed = %SEED", "%SEED has no value"),
-        ("import os", "cannot import"),
+        ("import no_such.module", "there is no module no_such.module"),
+        ("Recipe.model = @mine.Net", "--import mine"),
         ("include 'configs/gnnt.gin'", "did you mean configs/gnmt.gin"),
     ],
 )

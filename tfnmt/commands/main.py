@@ -12,6 +12,7 @@ import sys
 from collections.abc import Sequence
 
 from tfnmt import __version__
+from tfnmt.config.modules import import_user_module
 from tfnmt.errors import UserError
 
 COMMANDS = {
@@ -27,6 +28,7 @@ COMMANDS = {
     "info": "say what a run or an export holds",
     "export": "write a run as a SavedModel, a .tflite file or a CTranslate2 model",
 }
+_WITHOUT_MODEL = ("prepare", "align", "terms")
 INTERRUPTED = 130  # 128 + SIGINT, as shells report it
 BROKEN_PIPE = 141  # 128 + SIGPIPE
 
@@ -44,6 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.beam_options = words[end + 1 :]
     _log_to_standard_error()
     try:
+        for module in getattr(arguments, "imports", ()):
+            import_user_module(module)
         arguments.run_command(arguments)
     except UserError as error:
         print(f"tfnmt: error: {error}", file=sys.stderr)
@@ -74,6 +78,15 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
         if name == chosen:
             module = importlib.import_module(f"tfnmt.commands.{name}")
             module.add_arguments(command)
+            if name not in _WITHOUT_MODEL:
+                command.add_argument(
+                    "--import",
+                    dest="imports",
+                    action="append",
+                    default=[],
+                    metavar="MODULE",
+                    help="a module or .py file that registers classes of your own; may repeat",
+                )
             command.set_defaults(run_command=module.run)
     return parser
 

@@ -7,12 +7,13 @@ from one open run into the next.
 import difflib
 import tokenize
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from gin import config_parser
 
+from tfnmt.config.modules import import_user_module
 from tfnmt.errors import UserError
 from tfnmt.text.lines import read_lines
 
@@ -29,9 +30,11 @@ class Reference:
     """`@Name` or `@Name()`: a configurable, with the values that the recipe binds for it."""
 
     name: str
+    # `@module.Name` tells the reader where a user's class came from. It is never imported.
+    module: str | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
-        return f"@{self.name}"
+        return f"@{self.module}.{self.name}" if self.module else f"@{self.name}"
 
 
 @dataclass(frozen=True)
@@ -41,14 +44,18 @@ class _Macro:
 
 class _Delegate(config_parser.ParserDelegate):
     def configurable_reference(self, scoped_configurable_name: str, evaluate: bool) -> Reference:
-        return Reference(scoped_configurable_name)
+        module, _, name = scoped_configurable_name.rpartition(".")
+        return Reference(name, module or None)
 
     def macro(self, macro_name: str) -> _Macro:
         return _Macro(macro_name)
 
 
 def read_bindings(files: Sequence[str | Path], lines: Sequence[str] = ()) -> Bindings:
-    """Reads `files`, then `lines`. A later binding replaces an earlier one."""
+    """Reads `files`, then `lines`. A later binding replaces an earlier one.
+
+    Their `import` statements run, but never those in a run folder or in what it includes.
+    """
     statements = [s for name in files for s in _file_statements(name, including=())]
     statements += [s for line in lines for s in _statements(line, f"--bind {line!r}", ())]
     macros = {s.selector: s.value for s in statements if not s.arg_name}
@@ -111,9 +118,10 @@ def _file_statements(
     if path is None:
         recipes = [f"configs/{recipe.name}" for recipe in _RECIPE_ROOT.glob("configs/*.gin")]
         raise UserError(f"there is no config file {name}{suggestion(str(name), recipes)}")
-    if path.resolve() in including:
+    if path.resolve() in map(Path.resolve, including):
         raise UserError(f"{path} includes itself")
-    return _statements("\n".join(read_lines(path)), str(path), (*including, path.resolve()))
+    # Both ends of a link, since either may lie in a run folder.
+    return _statements("\n".join(read_lines(path)), str(path), (*including, path, path.resolve()))
 
 
 def _statements(
@@ -134,4 +142,16 @@ def _statements(
         elif isinstance(statement, config_parser.IncludeStatement):
             yield from _file_statements(statement.filename, including)
         elif isinstance(statement, config_parser.ImportStatement):
-            raise UserError(f"{origin}: a recipe cannot import; remove '{statement.format()}'")
+            if any(map(_is_in_a_run, including)):
+                raise UserError(
+                    f"{origin}: a recipe in a run folder cannot import; "
+                    f"remove '{statement.format()}', and name the module with --import"
+                )
+            import_user_module(statement.module, [path.parent for path in including[-1:]])
+
+
+def _is_in_a_run(path: Path) -> bool:
+    return any(
+        (folder / "run.json").exists() and (folder / "config.gin").exists()
+        for folder in path.absolute().parents
+    )

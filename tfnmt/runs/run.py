@@ -145,9 +145,9 @@ class Run:
             )
         weights = self.weights()
         start_tensorflow()
-        from tfnmt.config.recipe import Recipe
+        from tfnmt.config.recipe import build_model
 
-        model = Recipe({}, inherited=self.bindings).build_model(self.vocabulary)
+        model = build_model(self.bindings, self.vocabulary)
         assign(model.named_weights(), weights, self.folder)
         return model
 
