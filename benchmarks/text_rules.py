@@ -14,7 +14,7 @@ from tfnmt.text.lines import read_lines
 
 # Not the product's own patterns, which would agree with the product whatever it did.
 _NUMBER = re.compile(r"\d{2,}")
-_LAST_NUMBERS = re.compile(r"(?:\d+\W*)+(?=$|[.!?] [A-Z])")
+_LAST_NUMBERS = re.compile(r"\d[\d\W]*$")
 _REPEATED = ["\u0301\u0323", "<b>", "<b></b>", "<!--", "{a, plural, one {", "a/", "a 12 ", "a *b* "]
 _LENGTH = 10_000
 

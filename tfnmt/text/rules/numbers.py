@@ -13,8 +13,8 @@ ONE_SEPARATOR: list[Rewrite] = [
     *[("([0-9]) ([0-9]{3})", r"\1.\2")] * 2,
     *[(f"([0-9]){_SEPARATOR}([0-9])", r"\1.\2")] * 2,
 ]
-# A single digit must arrive too, unless it is 1 or an ordinal's, which are often spelt out.
-BINDING_DIGIT = "(?:^|[^0-9])[02-9](?:$|[^0-9a-z.])|(?:^|[^0-9])[02-9][.]$"
+# A single digit must arrive too, unless it is often spelt out: 1, an ordinal, a first word.
+BINDING_DIGIT = "[^0-9][02-9](?:[.]?$|[^0-9a-z.])"
 
 # With the letters of "A320" and "10km", but not those of "12jährig".
 HOLDING: list[Rewrite] = [
