@@ -21,6 +21,12 @@ def test_a_seed_gives_the_same_mask_with_and_without_xla():
     assert np.array_equal(mask(seed), tf.function(mask, jit_compile=True)(seed))
 
 
+def test_a_mask_follows_from_the_flat_index_whatever_the_shape():
+    flat = dropout(tf.ones([400 * 128]), 0.5, Noise(tf.constant(3)))
+    shaped = dropout(tf.ones([20, 20, 1, 128]), 0.5, Noise(tf.constant(3)))
+    assert np.array_equal(flat, np.ravel(shaped))
+
+
 def test_masks_are_uncorrelated_across_seeds_draws_and_neighbours():
     noises = [Noise(tf.constant(seed)) for seed in range(4)]
     masks = [dropout(ONES, 0.5, noise).numpy().ravel() for noise in noises for _ in range(3)]

@@ -35,9 +35,14 @@ class Noise:
 
     def _bits(self, shape: tf.Tensor) -> tf.Tensor:
         self._draws += 1
-        key = _mix(self._key + _uint32(self._draws * _GOLDEN_RATIO))
-        indices = tf.reshape(tf.cast(tf.range(tf.reduce_prod(shape)), tf.uint32), shape)
-        return _mix(indices * _uint32(_GOLDEN_RATIO) + key)
+        shape = tf.convert_to_tensor(shape)
+        bits = _mix(self._key + _uint32(self._draws * _GOLDEN_RATIO))
+        # key + index * ratio, an axis at a time. With the key added last, XLA would store the
+        # indices of every mask in the program, as constants of its full size.
+        for axis in range(shape.shape[0]):
+            stride = tf.cast(tf.reduce_prod(shape[axis + 1 :]), tf.uint32) * _uint32(_GOLDEN_RATIO)
+            bits = tf.expand_dims(bits, -1) + tf.cast(tf.range(shape[axis]), tf.uint32) * stride
+        return _mix(bits)
 
 
 def dropout(inputs: tf.Tensor, rate: float, noise: Noise | None) -> tf.Tensor:
