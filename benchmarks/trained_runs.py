@@ -22,7 +22,7 @@ def prepared_data(corpus: Corpus) -> PreparedData:
     folder = WORK / "data"
     if not folder.exists():
         _logger.info("Preparing Multi30k in %s.", folder)
-        _tfnmt(
+        run_tfnmt(
             "prepare", "--train", *corpus.pair(TRAIN), "--dev", *corpus.pair(DEV), "--out", folder
         )
     return PreparedData.open(folder)
@@ -54,10 +54,10 @@ def _trained(name: str, option: str, quick: bool, *command: str | Path) -> Run:
     if not (folder.is_dir() and Run(folder).chosen_weights.exists()):
         amount, unit = (_QUICK_STEPS, "steps") if quick else (_MINUTES, "minutes")
         _logger.info("No %s given: training %s for %d %s, once.", option, folder, amount, unit)
-        _tfnmt(*command, "--run", folder, f"--{unit}", str(amount), "--no-export")
+        run_tfnmt(*command, "--run", folder, f"--{unit}", str(amount), "--no-export")
     return Run.open(folder)
 
 
-def _tfnmt(*words: str | Path) -> None:
+def run_tfnmt(*words: str | Path) -> None:
     if subprocess.run([sys.executable, "-m", "tfnmt", *words], stdout=sys.stderr).returncode:
         raise UserError(f"tfnmt {words[0]} failed")

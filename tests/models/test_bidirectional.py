@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.small_models import PIECES, small_model, target_features
+from tests.support.training import one_row_of
 from tfnmt.layers.embeddings import VocabularySizes
 from tfnmt.layers.noise import Noise
 from tfnmt.models.base import source_features, source_ids_of
@@ -19,8 +20,6 @@ from tfnmt.search.greedy import greedy_search
 from tfnmt.search.options import SearchOptions
 from tfnmt.search.two_way import TwoWayStepper
 from tfnmt.text.special_ids import END, START
-from tfnmt.training.input.batches import fill_batch
-from tfnmt.training.input.examples import Example
 from tfnmt.training.objectives import two_way
 
 WORDS, SIZE, STEPS = (4, 5, 6), 7, 3
@@ -100,7 +99,7 @@ def test_with_one_hypothesis_each_way_the_search_computes_what_training_does(mod
 
 
 def training_logits(model, target):
-    batch = fill_batch([[Example([4, 5, 6], target, [])]], (1, 8))
+    batch = one_row_of([([4, 5, 6], target)], 8)
     batch = tf.nest.map_structure(tf.constant, two_way.OwnTranslations(model).added_to(batch))
     noise = Noise(tf.constant(0))
     assert source_ids_of(batch.source)[0, 0] == 4
@@ -137,8 +136,8 @@ def test_each_direction_of_the_language_model_sees_only_its_past():
     model = Elmo(VocabularySizes(20, 20, True, PIECES, PIECES), 8)
 
     def logits(middle):
-        examples = [Example(ids, ids, []) for ids in ([4, 5, middle, 7], [8, 9])]
-        batch = tf.nest.map_structure(tf.constant, fill_batch([examples], (1, 9)))
+        examples = [(ids, ids) for ids in ([4, 5, middle, 7], [8, 9])]
+        batch = tf.nest.map_structure(tf.constant, one_row_of(examples, 9))
         return np.array(model.logits(batch.target, batch.source, None, None))
 
     # Forward, position i predicts word i. Backward, it predicts word i - 1.

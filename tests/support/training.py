@@ -50,5 +50,14 @@ def train_run(folder, data, *lines):
     return run
 
 
+def one_row_of(pairs, length):
+    """A batch from (source ids, target ids) pairs."""
+    from tfnmt.training.input.batches import fill_batch
+    from tfnmt.training.input.examples import Examples, Sentences
+
+    sources, targets = map(Sentences.of, zip(*pairs, strict=True))
+    return fill_batch(Examples(sources, targets, None, None), [range(len(pairs))], (1, length))
+
+
 def bind_arguments(*lines):
     return [word for line in lines for word in ("--bind", line)]

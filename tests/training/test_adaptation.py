@@ -10,6 +10,7 @@ from tfnmt import Translator, UserError
 from tfnmt.commands.main import main
 from tfnmt.config.options import Annotation
 from tfnmt.data.alignment.folder import Alignments
+from tfnmt.data.records import Record
 from tfnmt.runs.run import Run
 from tfnmt.text.markers import SLOTS, TERM_CLOSE, TERM_OPEN, TERM_TARGET
 from tfnmt.text.patterns import compiled
@@ -121,12 +122,11 @@ def test_annotations_offer_what_the_target_holds_and_slots_come_on_both_sides(
     drawn = Mixture(sample_data, 1, 1, Worker(), Alignments(tmp_path / "links", sample_data)).round(
         0
     )[:500]
-    maker = ExampleMaker(sample_data, 0, Annotation(0.4, 0.3, surprise_share=0), False)
+    maker = ExampleMaker(sample_data, 0, Annotation(0.4, 0.3, surprise_share=0))
     decode, offered, slotted = sample_data.vocabulary.source.decode, [], 0
-    for example, (record, _) in zip(
-        maker.examples(drawn, 64, np.random.default_rng(0)), drawn, strict=True
-    ):
-        source, target = decode(example.source), decode(example.target)
+    examples = maker.examples(drawn, 64, np.random.default_rng(0))
+    for number, record in enumerate(Record.parse(record) for record, _ in drawn):
+        source, target = decode(examples.sources[number]), decode(examples.targets[number])
         if terms := compiled(f"{TERM_OPEN} ?(.*?){TERM_TARGET} (.*?){TERM_CLOSE}").findall(source):
             assert target.replace(TERM_OPEN, "").strip() == record.target_text
             assert target.count(TERM_OPEN) == len(terms)

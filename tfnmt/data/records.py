@@ -55,8 +55,12 @@ class Record:
 
 
 def read_shard(path: str | os.PathLike[str]) -> list[Record]:
+    return list(map(Record.parse, read_serialized(path)))
+
+
+def read_serialized(path: str | os.PathLike[str]) -> list[bytes]:
     with open(path, "rb") as stream:
-        return [Record.parse(record) for record in read_tfrecords(stream, os.fspath(path))]
+        return list(read_tfrecords(stream, os.fspath(path)))
 
 
 @functools.cache

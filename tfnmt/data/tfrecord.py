@@ -1,5 +1,6 @@
 """TFRecord framing: a length and its checksum, then the bytes and theirs."""
 
+import functools
 import struct
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -15,13 +16,18 @@ def frame_tfrecord(record: bytes) -> bytes:
 
 
 def read_tfrecords(stream: BinaryIO, name: str) -> Iterator[bytes]:
-    while length := stream.read(8):
-        if stream.read(4) == _checksum(length):
-            record = stream.read(struct.unpack("<Q", length)[0])
+    while header := stream.read(12):
+        if (length := _checked_length(header)) is not None:
+            record = stream.read(length)
             if stream.read(4) == _checksum(record):
                 yield record
                 continue
         raise UserError(f"{name} is damaged; delete its folder and prepare the data again")
+
+
+@functools.lru_cache(4096)  # Records have few different lengths.
+def _checked_length(header: bytes) -> int | None:
+    return int.from_bytes(header[:8], "little") if header[8:] == _checksum(header[:8]) else None
 
 
 def _checksum(content: bytes) -> bytes:

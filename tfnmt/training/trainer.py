@@ -1,5 +1,6 @@
 """The training loop."""
 
+import contextlib
 import dataclasses
 import logging
 import math
@@ -136,8 +137,12 @@ class Trainer:
             if same_team
             else Position(positions[0][0] + (state.step > 0))
         )
-        with deferred_interrupts() as interrupts, showing_progress("Training") as show:
-            for streamed in self._batches.starting_at(start):
+        with (
+            deferred_interrupts() as interrupts,
+            showing_progress("Training") as show,
+            contextlib.closing(self._batches.starting_at(start)) as batches,
+        ):
+            for streamed in batches:
                 rate = self._step(streamed)
                 if history and validator:
                     self._watch(history, validator, rate, bool(interrupts))

@@ -1,5 +1,6 @@
 import dataclasses
 import itertools
+import threading
 from collections import Counter
 
 import numpy as np
@@ -8,8 +9,10 @@ import tensorflow as tf
 
 from tfnmt.config.options import Training
 from tfnmt.data.prepared import CorpusMetadata, Shard
-from tfnmt.data.records import read_shard
-from tfnmt.text.special_ids import END, START
+from tfnmt.data.records import Record, read_shard
+from tfnmt.data.tfrecord import frame_tfrecord
+from tfnmt.errors import UserError
+from tfnmt.text.special_ids import END, START, TERM_FLAG
 from tfnmt.training.input.batches import BatchStream, Position
 from tfnmt.training.input.mixing import Mixture, Worker
 
@@ -42,7 +45,7 @@ def epoch_pairs(stream, epoch):
                 left, right = source["segments"][row] == segment, target["segments"][row] == segment
                 assert source["positions"][row, left].tolist() == list(range(left.sum()))
                 assert target["positions"][row, right].tolist() == list(range(right.sum()))
-                *source_ids, end = source["ids"][row, left].tolist()
+                *source_ids, end = (source["ids"] + TERM_FLAG * source["terms"])[row, left].tolist()
                 start, *target_ids = target["ids"][row, right].tolist()
                 assert (start, end) == (START, END)
                 assert labels[row, right].tolist() == [*target_ids, END]
@@ -56,6 +59,33 @@ def test_each_epoch_holds_every_pair_once_in_a_new_order(three_shards, records, 
     assert sorted(first) == sorted(second) == sorted((r.source_ids, r.target_ids) for r in records)
     assert first != second
     assert all(rows % 2 == 0 for rows in stream.shapes.values())
+
+
+def test_tags_and_terms_come_as_a_record_gives_them(sample_data, records, tmp_path):
+    records = [
+        dataclasses.replace(
+            r, tags=[7, 8][: n % 3], term_places=[0, len(r.source_ids) - 1][n % 4 :]
+        )
+        for n, r in enumerate(records)
+    ]
+    (tmp_path / "shard").write_bytes(b"".join(frame_tfrecord(r.serialize()) for r in records))
+    data = dataclasses.replace(sample_data, shards=[Shard(tmp_path / "shard", len(records))])
+    found = epoch_pairs(BatchStream(data, Training(row_lengths=(64,)), True, 1), 0)
+    assert sorted(found) == sorted((r.flagged_source(), r.target_ids) for r in records)
+
+
+def test_rounds_are_built_on_a_thread_that_passes_errors_on_and_ends_with_the_stream(three_shards):
+    before = set(threading.enumerate())
+    batches = BatchStream(three_shards, Training(), True, 1).starting_at(Position())
+    next(batches)
+    (thread,) = set(threading.enumerate()) - before
+    batches.close()
+    assert not thread.is_alive()
+
+    three_shards.shards[1].path.write_bytes(b"not a record")
+    with pytest.raises(UserError, match="is damaged"):
+        next(BatchStream(three_shards, Training(), True, 1).starting_at(Position()))
+    assert set(threading.enumerate()) <= before
 
 
 def test_subword_sampling_varies_the_pieces_and_keeps_every_text(three_shards, records):
@@ -81,7 +111,8 @@ def test_the_stream_goes_on_alike_from_every_position(three_shards):
 
 def texts_of(data, rounds=1, temperature=1.0, worker=(0, 1)):
     mixture = Mixture(data, temperature, 1, Worker(*worker), None)
-    return [record.source_text for number in range(rounds) for record, _ in mixture.round(number)]
+    drawn = itertools.chain.from_iterable(map(mixture.round, range(rounds)))
+    return [Record.parse(record).source_text for record, _ in drawn]
 
 
 @pytest.mark.parametrize("workers", [2, 3, 4])
@@ -114,7 +145,7 @@ def test_corpora_mix_by_weight_or_size_and_each_is_gone_through_evenly(
 def test_workers_in_step_see_every_pair_equally_often(sample_data, monkeypatch, sizes, workers):
     shards = [Shard(number, size) for number, size in enumerate(sizes)]
     pairs = [[(number, n) for n in range(size)] for number, size in enumerate(sizes)]
-    monkeypatch.setattr("tfnmt.training.input.mixing.read_shard", pairs.__getitem__)
+    monkeypatch.setattr("tfnmt.training.input.mixing.read_serialized", pairs.__getitem__)
     data, seen = dataclasses.replace(sample_data, shards=shards), Counter()
     for number in range(workers):
         mixture = Mixture(data, 1, 1, Worker(number, workers), None)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.small_models import PIECES, small_model, target_features
-from tests.support.training import bind_arguments
+from tests.support.training import bind_arguments, one_row_of
 from tfnmt.commands.main import main
 from tfnmt.data.dev_set import DevPair
 from tfnmt.evaluation.rewards import gleu, reward_function
@@ -17,8 +17,6 @@ from tfnmt.models.base import source_features
 from tfnmt.runs.checkpoints import read_checkpoint
 from tfnmt.runs.run import Run
 from tfnmt.text.special_ids import END, START
-from tfnmt.training.input.batches import fill_batch
-from tfnmt.training.input.examples import Example
 from tfnmt.training.objectives import Step
 from tfnmt.training.objectives.reinforcement import Reinforce
 
@@ -69,7 +67,7 @@ def test_the_sampled_gradient_is_the_exact_one_of_the_expected_reward():
         vocabulary=types.SimpleNamespace(target=tokenizer), dev_pairs=lambda: [DevPair("a", "a")]
     )
     objective.adapt(model, data)
-    one = fill_batch([[Example([4], reference, [])]], (1, 3))
+    one = one_row_of([([4], reference)], 3)
     batches = [objective.prepare(model, one, seed) for seed in range(1500)]
     with tf.GradientTape() as tape:
         batch = tf.nest.map_structure(lambda *rows: tf.concat(rows, 0), *batches)

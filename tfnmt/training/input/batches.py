@@ -1,7 +1,7 @@
 """The endless, reproducible stream of training batches."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,10 @@ from tfnmt.config.options import Annotation, Training
 from tfnmt.data.alignment.folder import Alignments
 from tfnmt.data.prepared import PreparedData
 from tfnmt.text.special_ids import END, START, TERM_FLAG
-from tfnmt.training.input.examples import Example, ExampleMaker
+from tfnmt.training.input.examples import ExampleMaker, Examples, Sentences
 from tfnmt.training.input.mixing import Mixture, Worker
-from tfnmt.training.input.packing import bucket_lengths, lay_out, packed_row_lengths
+from tfnmt.training.input.packing import Layout, Row, bucket_lengths, lay_out, packed_row_lengths
+from tfnmt.training.input.prefetch import prefetched
 from tfnmt.training.objectives import Batch
 
 _NO_ANNOTATION, _ONLY_WORKER = Annotation(), Worker()
@@ -35,7 +36,7 @@ class StreamedBatch(NamedTuple):
 
 
 class BatchStream:
-    """One worker's batches. It holds a round at a time, which follows from the seed and number."""
+    """One worker's batches. They come in rounds, each of which follows from the seed and number."""
 
     def __init__(
         self,
@@ -57,7 +58,7 @@ class BatchStream:
             with_links,
         )
         self._mixture = Mixture(data, options.mixing_temperature, options.seed, worker, alignments)
-        self._maker = ExampleMaker(data, options.subword_sampling, annotation, with_links)
+        self._maker = ExampleMaker(data, options.subword_sampling, annotation)
         self._size_counts = {pieces + 1: count for pieces, count in data.length_counts.items()}
         tokens = options.batch_tokens / worker.total
         # Row length -> rows in a batch.
@@ -71,23 +72,24 @@ class BatchStream:
         tokens = sum(size * count for size, count in self._size_counts.items())
         return tokens / self._options.batch_tokens
 
-    def starting_at(self, position: Position) -> Iterator[StreamedBatch]:
-        """Every batch from `position` on."""
-        for number in itertools.count(position.round):
-            random = np.random.default_rng([self._options.seed, self._worker.number, number, 1])
-            examples = self._maker.examples(self._mixture.round(number), max(self.shapes), random)
-            lengths = np.array([(len(source), len(target)) for source, target, _ in examples]) + 1
-            layouts = lay_out(lengths, self.shapes, self._packed, random)
-            for index in range(position.batch if number == position.round else 0, len(layouts)):
-                length, rows = layouts[index]
-                shape = self.shapes[length], length
-                batch = fill_batch(
-                    [[examples[n] for n in row] for row in rows], shape, self._with_links
-                )
-                tokens = int(np.count_nonzero(batch.target["segments"]))
-                yield StreamedBatch(
-                    batch, tokens, len(rows) / shape[0], Position(number, index + 1)
-                )
+    def starting_at(self, position: Position) -> Generator[StreamedBatch, None, None]:
+        """Every batch from `position` on. A thread builds the next round, until this is closed."""
+        with prefetched(map(self._round, itertools.count(position.round)), 1) as rounds:
+            for number, (examples, layouts) in enumerate(rounds, position.round):
+                for index in range(position.batch if number == position.round else 0, len(layouts)):
+                    length, rows = layouts[index]
+                    shape = self.shapes[length], length
+                    batch = fill_batch(examples, rows, shape, self._with_links)
+                    tokens = int(np.count_nonzero(batch.target["segments"]))
+                    yield StreamedBatch(
+                        batch, tokens, len(rows) / shape[0], Position(number, index + 1)
+                    )
+
+    def _round(self, number: int) -> tuple[Examples, list[Layout]]:
+        random = np.random.default_rng([self._options.seed, self._worker.number, number, 1])
+        examples = self._maker.examples(self._mixture.round(number), max(self.shapes), random)
+        lengths = np.stack([examples.sources.lengths, examples.targets.lengths], 1) + 1
+        return examples, lay_out(lengths, self.shapes, self._packed, random)
 
     def _row_lengths(self) -> list[int]:
         if chosen := self._options.row_lengths:
@@ -98,34 +100,51 @@ class BatchStream:
 
 
 def fill_batch(
-    rows: Sequence[Sequence[Example]], shape: tuple[int, int], with_links: bool = False
+    examples: Examples, rows: Sequence[Row], shape: tuple[int, int], with_links: bool = False
 ) -> Batch:
     """Arrays of `shape`, with each row's examples end to end."""
-    source = _features([[[*e.source, END] for e in row] for row in rows], shape)
+    counts = np.fromiter(map(len, rows), int)
+    numbers = np.fromiter(itertools.chain.from_iterable(rows), int)
+    source, target = (_features(side, numbers, counts, shape) for side in examples[:2])
     source["terms"], source["ids"] = np.divmod(source["ids"], TERM_FLAG)
-    target = _features([[[START, *e.target] for e in row] for row in rows], shape)
-    labels = _features([[[*e.target, END] for e in row] for row in rows], shape)["ids"]
-    return Batch(source, target, labels, {"links": _links(rows, shape)} if with_links else {})
+    labels = target["ids"]
+    target["ids"] = np.where(target["positions"], np.roll(labels, 1), START)
+    target["ids"] *= target["segments"] > 0
+    extras = {"links": _links(examples, rows, shape)} if with_links else {}
+    return Batch(source, target, labels, extras)
 
 
-def _features(rows: list[list[list[int]]], shape: tuple[int, int]) -> dict[str, np.ndarray]:
+def _features(
+    sentences: Sentences, numbers: np.ndarray, counts: np.ndarray, shape: tuple[int, int]
+) -> dict[str, np.ndarray]:
+    """The sentences `numbers`, each closed by END. `counts` says how many each row takes."""
+    lengths = sentences.lengths[numbers] + 1
+    row_lengths = np.zeros((shape[0], 1), int)
+    row_lengths[: len(counts), 0] = np.add.reduceat(lengths, np.cumsum(counts) - counts)
+    is_real = np.arange(shape[1]) < row_lengths
     ids, positions, segments = np.zeros((3, *shape), np.int32)
-    for row, sentences in enumerate(rows):
-        start = 0
-        for number, sentence in enumerate(sentences, 1):
-            span = row, slice(start, start + len(sentence))
-            ids[span], positions[span], segments[span] = sentence, np.arange(len(sentence)), number
-            start += len(sentence)
+    positions[is_real] = offsets = _ranges(lengths)
+    segments[is_real] = np.repeat(_ranges(counts) + 1, lengths)
+    pieces = sentences.ids.take(
+        np.repeat(sentences.starts[numbers], lengths) + offsets, mode="clip"
+    )
+    pieces[np.cumsum(lengths) - 1] = END
+    ids[is_real] = pieces
     return {"ids": ids, "positions": positions, "segments": segments}
 
 
-def _links(rows: Sequence[Sequence[Example]], shape: tuple[int, int]) -> np.ndarray:
+def _ranges(lengths: np.ndarray) -> np.ndarray:
+    """From [2, 3] to [0, 1, 0, 1, 2]."""
+    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+
+
+def _links(examples: Examples, rows: Sequence[Row], shape: tuple[int, int]) -> np.ndarray:
     links = np.zeros((*shape, shape[1]), np.float32)
-    for row, examples in zip(links, rows, strict=False):
+    for row, numbers in zip(links, rows, strict=False):
         source_start = target_start = 0
-        for example in examples:
-            for source, target in example.links:
+        for number in numbers:
+            for source, target in examples.links(number):
                 row[target_start + target, source_start + source] = 1
-            source_start += len(example.source) + 1
-            target_start += len(example.target) + 1
+            source_start += examples.sources.lengths[number] + 1
+            target_start += examples.targets.lengths[number] + 1
     return links

@@ -1,70 +1,101 @@
 """From stored records to one round's examples: cut into pieces anew, and annotated."""
 
 import dataclasses
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import tensorflow as tf
 
 from tfnmt.config.options import Annotation
 from tfnmt.data.alignment.folder import Link, parse_links
 from tfnmt.data.encoding import model_texts
 from tfnmt.data.prepared import PreparedData
-from tfnmt.data.records import Record, read_shard
-from tfnmt.training.input.annotation import Annotator
+from tfnmt.data.records import Record, read_serialized
+from tfnmt.text.special_ids import TERM_FLAG
+from tfnmt.training.input.annotation import Annotator, Ids
 from tfnmt.training.input.mixing import Drawn
 
 
-class Example(NamedTuple):
-    source: list[int]  # with tags and flags; neither side has START or END
-    target: list[int]
-    links: list[Link]
+class Sentences:
+    """Many lists of ids in one array, so that no Python runs for each."""
 
-    @property
-    def size(self) -> int:
-        return max(len(self.source), len(self.target)) + 1
+    def __init__(self, ids: np.ndarray, lengths: np.ndarray) -> None:
+        self.ids, self.lengths, self.starts = ids, lengths, np.cumsum(lengths) - lengths
+
+    @classmethod
+    def of(cls, sentences: Sequence[Ids]) -> "Sentences":
+        ids = np.fromiter(itertools.chain.from_iterable(sentences), np.int32)
+        return cls(ids, np.fromiter(map(len, sentences), int))
+
+    def __getitem__(self, number: int) -> Ids:
+        start = self.starts[number]
+        return self.ids[start : start + self.lengths[number]].tolist()
+
+    def replace(self, sentences: dict[int, Ids]) -> None:
+        numbers, new = list(sentences), Sentences.of(list(sentences.values()))
+        self.starts[numbers], self.lengths[numbers] = len(self.ids) + new.starts, new.lengths
+        self.ids = np.concatenate([self.ids, new.ids])
+
+
+class Examples(NamedTuple):
+    sources: Sentences  # with tags and flags; neither side has START or END
+    targets: Sentences
+    tag_counts: np.ndarray
+    alignments: list[bytes]  # a line for each pair, whose positions leave the tags out
+
+    def links(self, number: int) -> list[Link]:
+        return [(i + self.tag_counts[number], j) for i, j in parse_links(self.alignments[number])]
 
 
 class ExampleMaker:
-    def __init__(
-        self, data: PreparedData, sampling: float, annotation: Annotation, with_links: bool
-    ) -> None:
-        self._data, self._sampling, self._with_links = data, sampling, with_links
+    def __init__(self, data: PreparedData, sampling: float, annotation: Annotation) -> None:
+        self._data, self._sampling = data, sampling
         self._annotator = None
         if annotation.is_on:
-            sources = [record.source_ids for record in read_shard(data.shards[0].path)]
-            self._annotator = Annotator(data.vocabulary, annotation, sources)
+            (sample,) = _features(read_serialized(data.shards[0].path), "source_ids")
+            self._annotator = Annotator(data.vocabulary, annotation, sample.ids)
 
-    def examples(
-        self, drawn: list[Drawn], longest: int, random: np.random.Generator
-    ) -> list[Example]:
+    def examples(self, drawn: list[Drawn], longest: int, random: np.random.Generator) -> Examples:
         """One that would outgrow the `longest` row stays as stored. A changed one has no links."""
-        examples = [self._stored(*item) for item in drawn]
+        examples = self._stored(drawn)
+        sources, targets, tag_counts, alignments = examples
         changed = dict(enumerate(self._sampled(drawn, random))) if self._sampling else {}
         if self._annotator:
             for number, terms in self._annotator.choose(len(drawn), random).items():
-                record, line = drawn[number]
-                source = examples[number].source[len(record.tags) :]
+                tagged, tags = sources[number], tag_counts[number]
                 source, target = self._annotator.changed(
-                    source, record.target_ids, parse_links(line), terms, random
+                    tagged[tags:], targets[number], parse_links(alignments[number]), terms, random
                 )
-                changed[number] = Example(record.tags + source, target, [])
-        for number, example in changed.items():
-            if example.size <= longest and example[:2] != examples[number][:2]:
-                examples[number] = example
+                changed[number] = tagged[:tags] + source, target
+        changed = {
+            number: pair
+            for number, pair in changed.items()
+            if max(map(len, pair)) < longest and pair != (sources[number], targets[number])
+        }
+        sources.replace({number: source for number, (source, _) in changed.items()})
+        targets.replace({number: target for number, (_, target) in changed.items()})
+        for number in changed:
+            alignments[number] = b""
         return examples
 
-    def _stored(self, record: Record, line: bytes) -> Example:
-        links = (
-            [(i + len(record.tags), j) for i, j in parse_links(line)] if self._with_links else []
+    def _stored(self, drawn: list[Drawn]) -> Examples:
+        target = "source_ids" if self._data.is_monolingual else "target_ids"
+        sources, targets, tags, terms = _features(
+            [record for record, _ in drawn], "source_ids", target, "tags", "term_places"
         )
-        target = record.source_ids if self._data.is_monolingual else record.target_ids
-        return Example(record.flagged_source(), target, links)
+        sources.ids[np.repeat(sources.starts, terms.lengths) + terms.ids] += TERM_FLAG
+        tagged = np.insert(sources.ids, np.repeat(sources.starts, tags.lengths), tags.ids)
+        sources = Sentences(tagged, tags.lengths + sources.lengths)
+        return Examples(sources, targets, tags.lengths, [line for _, line in drawn])
 
-    def _sampled(self, drawn: list[Drawn], random: np.random.Generator) -> list[Example]:
+    def _sampled(self, drawn: list[Drawn], random: np.random.Generator) -> list[tuple[Ids, Ids]]:
         vocabulary, seeds = self._data.vocabulary, random.integers(2**31, size=2).tolist()
+        records = [Record.parse(record) for record, _ in drawn]
         texts = [
             model_texts(r.source_text, r.target_text or r.source_text, self._data.is_masked)
-            for r, _ in drawn
+            for r in records
         ]
         sources = vocabulary.source.sample(
             [source for source, _ in texts], self._sampling, seeds[0]
@@ -72,17 +103,20 @@ class ExampleMaker:
         targets = vocabulary.target.sample(
             [target for _, target in texts], self._sampling, seeds[1]
         )
-        return [
-            self._stored(
-                dataclasses.replace(
-                    record,
-                    source_ids=source,
-                    target_ids=target,
-                    term_places=vocabulary.term_places(text, source),
-                ),
-                b"",
-            )
-            for (record, _), (text, _), source, target in zip(
-                drawn, texts, sources, targets, strict=True
-            )
+        flagged = [
+            dataclasses.replace(
+                record, source_ids=ids, term_places=vocabulary.term_places(text, ids)
+            ).flagged_source()
+            for record, (text, _), ids in zip(records, texts, sources, strict=True)
         ]
+        return list(zip(flagged, sources if self._data.is_monolingual else targets, strict=True))
+
+
+def _features(records: list[bytes], *names: str) -> list[Sentences]:
+    """TensorFlow parses several times as fast as `Record.parse`, and without Python's lock."""
+    with tf.device("CPU:0"):
+        parsed = tf.io.parse_example(records, dict.fromkeys(names, tf.io.RaggedFeature(tf.int64)))
+    return [
+        Sentences(np.array(parsed[name].values, np.int32), np.diff(parsed[name].row_splits))
+        for name in names
+    ]

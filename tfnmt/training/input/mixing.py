@@ -9,13 +9,13 @@ import numpy as np
 
 from tfnmt.data.alignment.folder import Alignments
 from tfnmt.data.prepared import PreparedData, Shard
-from tfnmt.data.records import Record, read_shard
+from tfnmt.data.records import read_serialized
 
 _MOST_PAIRS_A_ROUND = 100_000
 _MOST_SHARDS_IN_MEMORY = 4
 
-# A record, and its line of alignments if there are any.
-Drawn = tuple[Record, bytes]
+# A serialised record, and its line of alignments if there are any.
+Drawn = tuple[bytes, bytes]
 
 
 class Worker(NamedTuple):
@@ -92,7 +92,7 @@ class Mixture:
 
     def _read_shard(self, shard: Shard) -> list[Drawn]:
         lines = self._alignments.lines_of(shard.path) if self._alignments else [b""] * shard.pairs
-        return list(zip(read_shard(shard.path), lines, strict=True))
+        return list(zip(read_serialized(shard.path), lines, strict=True))
 
 
 def _slice(size: int, number: int, total: int) -> range:

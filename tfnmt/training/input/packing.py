@@ -106,21 +106,25 @@ class _Pool:
         source_room = target_room = row_length
         while kind is not None:
             pattern.append(kind)
-            row.append(self._take(kind))
+            row += self._take(kind, 1)
             source_room, target_room = source_room - kind[0], target_room - kind[1]
             kind = self._best_fit(source_room, target_room) if packed else None
         repeats = min(most - 1, *(len(self._pairs[k]) // pattern.count(k) for k in pattern))
-        return [row, *([self._take(kind) for kind in pattern] for _ in range(repeats))]
+        taken = {k: iter(self._take(k, repeats * pattern.count(k))) for k in set(pattern)}
+        return [row, *map(list, zip(*(taken[kind] for kind in pattern), strict=True))]
 
     def _best_fit(self, source_room: int, target_room: int) -> tuple[int, int] | None:
         fills = self._fills[: source_room + 1, : target_room + 1]
         kind = divmod(int(fills.argmax()), fills.shape[1])
         return kind if fills[kind] else None
 
-    def _take(self, kind: tuple[int, int]) -> int:
-        if len(self._pairs[kind]) == 1:
+    def _take(self, kind: tuple[int, int], count: int) -> list[int]:
+        pairs = self._pairs[kind]
+        taken = pairs[: -count - 1 : -1]
+        del pairs[len(pairs) - count :]
+        if not pairs:
             self._fills[kind] = 0
-        return self._pairs[kind].pop()
+        return taken
 
 
 def _histogram(size_counts: Mapping[int, int]) -> tuple[np.ndarray, np.ndarray]:
