@@ -6,8 +6,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-import beam_pipelines
-import tfnmt
+from tfnmt import version
 
 # What the workers import besides Beam. None needs TensorFlow.
 WORKER_PACKAGES = (
@@ -19,21 +18,20 @@ WORKER_PACKAGES = (
     "sentencepiece",
     "webencodings",
 )
-_NAME = f"tfnmt_workers-{tfnmt.__version__}"
+_NAME = f"tfnmt_workers-{version.__version__}"
 
 
 def write_wheel(folder: Path) -> Path:
     """The running code, for Beam's --extra_package."""
     requirements = "".join(f"Requires-Dist: {name}\n" for name in WORKER_PACKAGES)
     metadata = {
-        "METADATA": f"Metadata-Version: 2.1\nName: tfnmt-workers\nVersion: {tfnmt.__version__}\n"
+        "METADATA": f"Metadata-Version: 2.1\nName: tfnmt-workers\nVersion: {version.__version__}\n"
         + requirements,
         "WHEEL": "Wheel-Version: 1.0\nGenerator: tfnmt\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
     path = folder / f"{_NAME}-py3-none-any.whl"
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as wheel:
-        for package in (tfnmt, beam_pipelines):
-            root = Path(package.__path__[0])
+        for root in (Path(version.__file__).parent, Path(__file__).parent):
             for source in sorted(root.rglob("*.py")):
                 wheel.write(source, source.relative_to(root.parent))
         for name, content in metadata.items():

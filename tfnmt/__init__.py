@@ -6,11 +6,11 @@ from tfnmt.built_in import declare_classes
 from tfnmt.config.registry import register
 from tfnmt.errors import UserError
 from tfnmt.search.options import Sampling
+from tfnmt.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from tfnmt.runtime.translator import Translator
 
-__version__ = "0.1.0"
 __all__ = ["Sampling", "Translator", "UserError", "register"]
 
 declare_classes()

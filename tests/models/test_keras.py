@@ -43,22 +43,19 @@ LABELS = padded([[*target, END] for _, target in PAIRS])
 close = functools.partial(np.testing.assert_allclose, atol=2e-4)
 
 
-def documented_model(folder):
-    text = (ROOT / "docs/architecture.md").read_text()
-    (code,) = [c for c in re.findall(r"```python\n(.*?)```", text, re.S) if "class BagOfWords" in c]
-    (folder / "bag_of_words.py").write_text(code)
-    return runpy.run_path(str(folder / "bag_of_words.py"))["BagOfWords"](SIZES, width=12)
+def documented_model():
+    return runpy.run_path(str(ROOT / "examples/bag_of_words.py"))["BagOfWords"](SIZES, width=12)
 
 
 MODELS = [*VARIANTS, "ensemble", "documented"]
 
 
 @pytest.fixture(scope="module", params=MODELS)
-def model(request, tmp_path_factory):
+def model(request):
     if request.param == "ensemble":
         return Ensemble([small_model("transformer"), small_model("rnn-dot")])
     if request.param == "documented":
-        return documented_model(tmp_path_factory.mktemp("documented"))
+        return documented_model()
     return small_model(request.param)
 
 

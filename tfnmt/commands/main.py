@@ -11,9 +11,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from tfnmt import __version__
 from tfnmt.config.modules import import_user_module
 from tfnmt.errors import UserError
+from tfnmt.version import __version__
 
 COMMANDS = {
     "prepare": "clean parallel text, learn a vocabulary and write training shards",

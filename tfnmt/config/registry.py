@@ -13,7 +13,7 @@ _Class = TypeVar("_Class", bound=type)
 # Each gives some of our own classes by name, and is called only if the earlier ones fall short.
 BUILT_IN: list[Callable[[], Mapping[str, type]]] = []
 _registered: dict[str, type] = {}
-_files: dict[str, Path | None] = {}  # where each of those was defined; None in a notebook
+_files: dict[str, Path] = {}  # where those were defined
 
 
 def register(cls: _Class) -> _Class:
@@ -40,12 +40,9 @@ def register(cls: _Class) -> _Class:
         raise UserError(f"tfnmt has a {name} of its own; give your class another name")
     if missing := getattr(cls, "__abstractmethods__", None):
         raise UserError(f"{name} must define {', '.join(sorted(missing))}")
-    source = getattr(sys.modules.get(cls.__module__), "__file__", None)
-    file = Path(source).resolve() if source else None
-    if _files.setdefault(name, file) != file:
-        raise UserError(
-            f"{_files[name] or 'this notebook'} has registered a {name} already; rename one of them"
-        )
+    file = getattr(sys.modules.get(cls.__module__), "__file__", None)  # A notebook has none.
+    if file and _files.setdefault(name, Path(file).resolve()) != Path(file).resolve():
+        raise UserError(f"{_files[name]} has registered a {name} already; rename one of them")
     _registered[name] = cls
     return cls
 
