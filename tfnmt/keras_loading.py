@@ -4,6 +4,7 @@ Keras imports no module that a file names, and `import tfnmt` must not import Ke
 gets a stand-in in Keras's registry as soon as Keras is imported, which imports it on demand.
 """
 
+import importlib
 import sys
 from pathlib import Path
 from typing import Any
@@ -32,19 +33,19 @@ class _KerasWatcher:
 
 
 class _StandIn:
-    def __init__(self, name: str) -> None:
-        self.name = name
+    """For the class `RnnSearch` in models/rnn_search.py, and so on."""
+
+    def __init__(self, module: str) -> None:
+        self.module, self.name = module, module.title().replace("_", "")
 
     def from_config(self, config: dict[str, Any]) -> Any:
-        import keras
-
-        from tfnmt.models import catalogue, ensemble  # noqa: F401  They replace the stand-ins.
-
-        return keras.saving.get_registered_object(self.name).from_config(config)
+        importlib.import_module("tfnmt.models.catalogue")  # and with it, the optional layers
+        module = importlib.import_module(f"tfnmt.models.{self.module}")
+        return getattr(module, self.name).from_config(config)
 
 
 def _add_stand_ins(keras: Any) -> None:
     for path in Path(__file__).with_name("models").glob("[a-z]*.py"):
-        name = f"tfnmt>{path.stem.title().replace('_', '')}"  # RnnSearch is in rnn_search.py.
+        stand_in = _StandIn(path.stem)
         # By this name every Keras has it, also an old one beside the .tflite runtime.
-        keras.utils.get_custom_objects().setdefault(name, _StandIn(name))
+        keras.utils.get_custom_objects().setdefault(f"tfnmt>{stand_in.name}", stand_in)
