@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tfnmt.text.normalize import normalize
 from tfnmt.text.rules.glossary import Glossary
-from tfnmt.text.rules.placeholders import wrapped_corpus_text
 
 
 class TermUse(NamedTuple):
@@ -18,9 +16,6 @@ class TermUse(NamedTuple):
 
 
 def term_use(sources: Sequence[str], translations: Sequence[str], glossary: Glossary) -> TermUse:
-    verdicts = [
-        any(form in translation for form in glossary.forms[key])
-        for source, translation in zip(sources, translations, strict=True)
-        for key in glossary.keys_in_line(wrapped_corpus_text(normalize(source)))
-    ]
+    pairs = zip(sources, translations, strict=True)
+    verdicts = [is_used for pair in pairs for is_used in glossary.terms_used(*pair)]
     return TermUse(len(verdicts), sum(verdicts))

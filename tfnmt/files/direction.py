@@ -36,7 +36,7 @@ def in_one_direction(
     for number, corpus in enumerate(corpora):
         entries = corpus.entry_files(encoding, files)
         if entries is None:
-            endings, expected = _by_endings(corpus.paths), corpus.languages or lead
+            endings, expected = by_endings(corpus.paths), corpus.languages or lead
             if (
                 endings
                 and expected
@@ -51,7 +51,7 @@ def in_one_direction(
         elif not corpus.languages:
             # Parallel files cannot be turned round, so they lead even if they come later.
             plain = (c for c in train if c.entry_files(encoding, files) is None)
-            lead = lead or next(filter(None, (_by_endings(c.paths) for c in plain)), None)
+            lead = lead or next(filter(None, (by_endings(c.paths) for c in plain)), None)
             direction = _direction_of(entries, lead, inherited)
             corpora[number] = dataclasses.replace(corpus, direction=direction, scanned=entries)
             if direction:
@@ -100,7 +100,7 @@ def _direction_of(
     return source, target
 
 
-def _by_endings(paths: Sequence[str]) -> Languages | None:
+def by_endings(paths: Sequence[str]) -> Languages | None:
     """As in train.en and train.de.gz."""
     source, target = (PurePath(path.removesuffix(".gz")).suffix[1:].lower() for path in paths)
     is_named = source != target and is_known_code(source) and is_known_code(target)

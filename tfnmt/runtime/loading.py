@@ -11,6 +11,7 @@ from tfnmt.runtime.graph.engine import GLOSSARY_SIGNATURE, GraphEngine
 from tfnmt.runtime.trained import Trained
 from tfnmt.runtime.translation import Engine
 from tfnmt.search.options import Sampling
+from tfnmt.text.rules.checks import Thresholds
 
 if TYPE_CHECKING:
     from tfnmt.runs.ensemble import EnsembleRun
@@ -63,7 +64,8 @@ def text_graph(trained: Trained, shortlist: "Shortlist | None" = None) -> "TextG
 def graph_engine(graph: "TextGraph") -> Engine:
     """An engine that follows the live weights of the graph's model."""
     languages, takes_glossary = graph.vocabulary.languages, GLOSSARY_SIGNATURE in graph.inputs
-    return GraphEngine(graph.signature, graph.options.beam, languages, takes_glossary)
+    thresholds = graph.trained.profile.thresholds
+    return GraphEngine(graph.signature, graph.options.beam, languages, takes_glossary, thresholds)
 
 
 def _sampling_engine(trained: Trained, sampling: Sampling) -> Engine:
@@ -89,4 +91,7 @@ def _open_saved_model(version: Path) -> Engine:
     from tfnmt.runtime.backends.saved_model_session import SavedModelSession
 
     signature = SavedModelSession(version).signature
-    return GraphEngine(signature, metadata.search.beam, metadata.languages, metadata.takes_glossary)
+    thresholds = metadata.profile.thresholds if metadata.profile else Thresholds()
+    return GraphEngine(
+        signature, metadata.search.beam, metadata.languages, metadata.takes_glossary, thresholds
+    )

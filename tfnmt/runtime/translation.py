@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
 from tfnmt.text.markers import RESERVED, SLOTS, TERM_OPEN
+from tfnmt.text.rules.checks import Thresholds
 from tfnmt.text.rules.glossary import Glossary
 
 # A line of nothing but these has nothing to translate. For both Python's `re` and RE2.
@@ -51,6 +52,7 @@ class Engine(Protocol):
     default_batch_size: int
     languages: tuple[str, ...]
     takes_glossary: bool
+    thresholds: Thresholds
 
     def translate(
         self, lines: list[str], request: Request, parallel_map: ParallelMap

@@ -1,29 +1,40 @@
 """One translator over a run, a SavedModel or a .tflite file."""
 
+import functools
 import os
+import queue
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tfnmt.errors import UserError
 from tfnmt.runtime.forks import claim_tensorflow
 from tfnmt.runtime.graph.engine import GraphEngine
 from tfnmt.runtime.loading import open_engine
+from tfnmt.runtime.remembering import translate_with_memory
 from tfnmt.runtime.translation import Engine, Request, Translation
 from tfnmt.runtime.windows import arrived_windows, full_windows
 from tfnmt.search.options import MAX_BEAM, Sampling
 from tfnmt.text.languages import choose_language
 from tfnmt.text.lines import MAX_LINE_CHARACTERS
+from tfnmt.text.parallel import Pair
+from tfnmt.text.rules.checks import Review, reviewed
 from tfnmt.text.rules.glossary import Glossary
+from tfnmt.text.rules.memory import TranslationMemory
 
 if TYPE_CHECKING:
     from tfnmt.files.glossary_file import GlossaryFile
+    from tfnmt.files.memory_files import MemoryFiles
 
 PathLike = str | os.PathLike[str]
 # A file of terms, or each term's translation or list of them.
 GlossarySource: TypeAlias = (
     "PathLike | Mapping[str, str | Iterable[str]] | Glossary | GlossaryFile | None"
+)
+# One or several files of translations, or the pairs themselves.
+MemorySource: TypeAlias = (
+    "PathLike | Sequence[PathLike] | Mapping[str, str] | Iterable[Pair] | MemoryFiles | None"
 )
 
 MAX_THREADS = 1024
@@ -42,6 +53,7 @@ class Translator:
         *,
         to: str | None = None,
         glossary: GlossarySource = None,
+        memory: MemorySource = None,
         sampling: Sampling | None = None,
         threads: int | None = None,
         batch_size: int | None = None,
@@ -56,7 +68,7 @@ class Translator:
         _check_range("the batch size", batch_size, None)
         if sampling and (beam or glossary):
             raise UserError("sampling is no search, so it takes neither a beam nor a glossary")
-        self._glossary = _opened(glossary)
+        self._glossary, self._memory = _opened(glossary), _opened_memory(memory)
         paths = [path] if isinstance(path, str | os.PathLike) else path
         if isinstance(paths, Sequence) and not paths:
             raise UserError("an ensemble needs at least one run")
@@ -78,10 +90,17 @@ class Translator:
         self._pools: dict[int, ThreadPoolExecutor] = {}  # by process: a fork copies no threads
         if to or len(self.languages) <= 1:
             self.glossary_for(to)  # so that a faulty file is refused now
+            self.memory_for(to)
 
     def glossary_for(self, to: str | None = None) -> Glossary | None:
         """The translator's own glossary, as it is read for that language."""
         return _terms(self._glossary, choose_language(to or self._to, self.languages))
+
+    def memory_for(self, to: str | None = None) -> TranslationMemory | None:
+        """The translator's memory, as it is read for that language."""
+        if self._memory is None or isinstance(self._memory, TranslationMemory):
+            return self._memory
+        return self._memory.into(choose_language(to or self._to, self.languages))
 
     def translate(
         self, lines: Iterable[str], *, to: str | None = None, glossary: GlossarySource = None
@@ -99,6 +118,39 @@ class Translator:
     ) -> list[list[Translation]]:
         """For each line, from 1 to `count` scored translations, best first."""
         return list(self.stream_n_best(lines, count, live=False, to=to, glossary=glossary))
+
+    def review(
+        self, lines: Iterable[str], *, to: str | None = None, glossary: GlossarySource = None
+    ) -> list[Review]:
+        """The best translation of each line, with its score and any reasons to distrust it."""
+        return list(self.stream_reviews(lines, live=False, to=to, glossary=glossary))
+
+    def stream_reviews(
+        self,
+        lines: Iterable[str],
+        *,
+        live: bool = True,
+        to: str | None = None,
+        glossary: GlossarySource = None,
+    ) -> Iterator[Review]:
+        """Like `review`, read as `stream` reads."""
+        opened = self._glossary if glossary is None else _opened(glossary)
+        terms = _terms(opened, choose_language(to or self._to, self.languages))
+        waiting = queue.SimpleQueue[str]()  # A live stream is read on another thread.
+
+        def noted(line: str) -> str:
+            waiting.put(line)
+            return line
+
+        lists = self.stream_n_best(
+            map(noted, _not_one_string(lines)), 1, live=live, to=to, glossary=opened
+        )
+
+        def review(source: str, best: Translation) -> Review:
+            misses_term = terms is not None and not all(terms.terms_used(source, best.text))
+            return reviewed(source, *best, self._engine.thresholds, misses_term)
+
+        return (review(waiting.get(), best) for (best,) in lists)
 
     def stream(
         self,
@@ -126,8 +178,7 @@ class Translator:
         glossary: GlossarySource = None,
     ) -> Iterator[list[Translation]]:
         """Like `n_best`, read as `stream` reads."""
-        if isinstance(lines, str | bytes):
-            raise TypeError("expected a list of lines, not one string; pass [text]")
+        lines = _not_one_string(lines)
         _check_range("the n-best count", count, MAX_BEAM)
         if self._beam is not None and count > self._beam:
             raise UserError(f"a beam of {self._beam} cannot give the {count} best translations")
@@ -146,11 +197,14 @@ class Translator:
         windows = (arrived_windows if live else full_windows)(_checked(lines))
         if opened is not None and not isinstance(opened, Glossary):
             windows = opened.watching_direction(windows, language)
-        return (
-            translations
-            for window in windows
-            for translations in self._engine.translate(window, request, self._parallel_map)
+        translate = functools.partial(
+            self._engine.translate, request=request, parallel_map=self._parallel_map
         )
+        if memory := self.memory_for(language):
+            translate = functools.partial(
+                translate_with_memory, memory=memory, translate=translate, n_best=count
+            )
+        return (translations for window in windows for translations in translate(window))
 
     def _parallel_map(self, function: Callable, batches: list) -> Iterable:
         if len(batches) == 1 or self._threads == 1:
@@ -167,6 +221,25 @@ def _opened(glossary: GlossarySource) -> "Glossary | GlossaryFile | None":
 
         return GlossaryFile(glossary)
     return Glossary(glossary) if isinstance(glossary, Mapping) else glossary
+
+
+def _opened_memory(memory: MemorySource) -> "TranslationMemory | MemoryFiles | None":
+    if not isinstance(memory, os.PathLike | Iterable):
+        return memory
+    if isinstance(memory, Mapping):
+        return TranslationMemory(memory.items())
+    items: list[Any] = [memory] if isinstance(memory, str | os.PathLike) else list(memory)
+    if not any(isinstance(item, str | os.PathLike) for item in items):
+        return TranslationMemory(items)
+    from tfnmt.files.memory_files import MemoryFiles
+
+    return MemoryFiles(items)
+
+
+def _not_one_string(lines: Iterable[str]) -> Iterable[str]:
+    if isinstance(lines, str | bytes):
+        raise TypeError("expected a list of lines, not one string; pass [text]")
+    return lines
 
 
 def _terms(opened: "Glossary | GlossaryFile | None", language: str | None) -> Glossary | None:

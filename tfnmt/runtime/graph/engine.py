@@ -7,6 +7,7 @@ import numpy as np
 
 from tfnmt.quiet import native_messages_hidden
 from tfnmt.runtime.translation import LOWEST_SCORE, ParallelMap, Request, Translation
+from tfnmt.text.rules.checks import Thresholds
 
 BEST_SIGNATURE = "serving_default"
 N_BEST_SIGNATURE = "n_best"
@@ -30,11 +31,13 @@ class GraphEngine:
         default_beam: int,
         languages: tuple[str, ...],
         takes_glossary: bool,
+        thresholds: Thresholds,
     ) -> None:
         """`signature` looks one up by name; what it returns may be called from any thread."""
         self.default_beam = default_beam
         self.languages = languages
         self.takes_glossary = takes_glossary
+        self.thresholds = thresholds
         self._look_up = signature
         self._started: dict[str, Signature] = {}
 

@@ -60,6 +60,7 @@ class PieceEngine:
         self.default_beam = model.options.beam
         self.languages = model.vocabulary.languages
         self.takes_glossary = model.takes_glossary
+        self.thresholds = model.profile.thresholds
         self._model = model
         self._rules = LineRules(model.profile)
         self._maker = Chunker(model.vocabulary, model.options, model.max_source_length)

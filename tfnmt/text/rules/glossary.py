@@ -9,7 +9,7 @@ from tfnmt.text.normalize import normalize
 from tfnmt.text.patterns import Rewrite, compiled, holds, rewritten
 from tfnmt.text.rules.line_rules import readings
 from tfnmt.text.rules.placeholder_syntax import WRAPPED
-from tfnmt.text.rules.placeholders import UNWRAPPING
+from tfnmt.text.rules.placeholders import UNWRAPPING, wrapped_corpus_text
 from tfnmt.text.rules.sentences import CAPITAL
 from tfnmt.text.rules.term_matcher import MAX_TERM_CHARACTERS, Match, Span, TermMatcher
 from tfnmt.text.units import SPACES, WORD_CHARACTER, split_units, term_key, unit_key
@@ -67,6 +67,11 @@ class Glossary:
     def keys_in_line(self, wrapped: str) -> list[str]:
         """The key of each match, in a line whose placeholders are wrapped."""
         return [span.key for span in self._spans(split_units(wrapped, LINE_UNIT))]
+
+    def terms_used(self, source: str, translation: str) -> list[bool]:
+        """For each match in a raw line, whether one of its forms is there exactly as written."""
+        keys = self.keys_in_line(wrapped_corpus_text(normalize(source)))
+        return [any(form in translation for form in self.forms[key]) for key in keys]
 
     def with_terms_held(self, wrapped: str) -> str:
         """Makes a placeholder of the first form of each term that the search cannot put in.

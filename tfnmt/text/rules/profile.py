@@ -4,12 +4,13 @@ import dataclasses
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tfnmt.text.markers import RESERVED
 from tfnmt.text.parallel import Pair
 from tfnmt.text.patterns import compiled, holds
+from tfnmt.text.rules.checks import Thresholds
 from tfnmt.text.rules.folding import FOLDABLE
 from tfnmt.text.rules.numbers import DIGIT
 from tfnmt.text.rules.placeholder_syntax import IDENTIFIER
@@ -41,6 +42,7 @@ class CorpusProfile:
     words_like_identifiers: bool = False
     dotless_source: bool = False  # whether I is the capital of ı
     dotless_target: bool = False
+    thresholds: Thresholds = field(default_factory=Thresholds)  # set from the dev set
 
     @classmethod
     def of_pairs(cls, pairs: Sequence[Pair]) -> "CorpusProfile":
@@ -77,7 +79,13 @@ class CorpusProfile:
         return cls(tuple(scripts), _beyond(scripts, characters), _HAN_NUMERALS)
 
     @classmethod
+    def of_anything(cls) -> "CorpusProfile":
+        """For splitting text that no particular model is to read."""
+        return cls(tuple(_SCRIPTS.split()), "()\u00a0\u202f\u200b\u200c\u200d。！？۔؟।")
+
+    @classmethod
     def of_json(cls, stored: dict[str, Any]) -> "CorpusProfile":
+        stored = stored | {"thresholds": Thresholds(**stored.get("thresholds", {}))}
         profile = cls(**stored)
         scripts = tuple(script for script in _SCRIPTS.split() if script in profile.scripts)
         return dataclasses.replace(

@@ -1,0 +1,117 @@
+"""A translation memory and the checks, around a model that writes its source in capitals."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tfnmt import Translator, UserError
+from tfnmt.runtime.translation import Translation
+from tfnmt.text.rules.checks import Thresholds, reviewed
+from tfnmt.text.rules.memory import TranslationMemory
+
+TMX = """<tmx version="1.4"><header srclang="de"/><body><tu>
+<tuv xml:lang="de"><seg>Ein Hund.</seg></tuv><tuv xml:lang="en"><seg>A dog.</seg></tuv>
+</tu></body></tmx>"""
+
+
+class Shouting:
+    default_beam, default_batch_size, takes_glossary, thresholds = 1, 8, True, Thresholds()
+
+    def __init__(self, *languages):
+        self.languages = languages
+
+    def translate(self, lines, request, parallel_map):
+        return [[Translation(line.upper(), -0.2)] for line in lines]
+
+
+def test_the_most_frequent_exact_match_is_given_as_it_stands():
+    pairs = [("Open", "Auf"), ("Open ", "Öffnen  …"), ("Open", "Öffnen  …"), ("a", "b\nc")]
+    translator = Translator(Shouting(), memory=pairs)
+    assert translator.translate(["Open", "open", "", "a"]) == ["Öffnen  …", "OPEN", "", "b c"]
+
+
+def test_sentences_of_a_paragraph_match_one_by_one():
+    translator = Translator(Shouting(), memory={"A dog runs.": "Ein Hund rennt."})
+    assert translator.translate(["- It rains. “A dog runs.”  We stay."]) == [
+        "- IT RAINS. “Ein Hund rennt.”  WE STAY."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "line", "expected"),
+    [
+        ("Copy 3 of 12", "Von 12 die 3 kopieren", "Copy 12 of 40", "Von 40 die 12 kopieren"),
+        ("Open %s", "%s öffnen", "Open {name}", "{name} öffnen"),
+        ("2 by 2", "2 mal 2", "3 by 3", "3 mal 3"),
+        ("2 by 2", "2 mal 2", "3 by 4", None),
+        ("3 dogs", "drei Hunde", "4 dogs", None),
+        ("1,000 dogs", "1.000 Hunde", "2,000 dogs", None),
+        ("Page 2", "Seite 2 (Teil 2)", "Page 5", None),
+    ],
+)
+def test_a_match_takes_the_line_s_own_values_if_their_positions_are_clear(
+    source, target, line, expected
+):
+    assert TranslationMemory([(source, target)]).match(line) == expected
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(*[st.lists(st.integers(0, 30), min_size=3, max_size=3)] * 2)
+def test_an_adapted_match_is_never_wrong(old, new):
+    source, target = "from {0} to {1} by {2}", "um {2} von {0} bis {1}"
+    found = TranslationMemory([(source.format(*old), target.format(*old))]).match(
+        source.format(*new)
+    )
+    assert found == target.format(*new) or (found is None and len(set(old)) < 3)
+
+
+def test_files_are_read_into_the_model_s_language(tmp_path):
+    (tmp_path / "m.tmx").write_text(TMX)
+    for name, text in {"m.en": "A cat.", "m.de": "Eine Katze."}.items():
+        (tmp_path / name).write_text(text)
+    parallel = [tmp_path / "m.en", tmp_path / "m.de"]
+    assert Translator(Shouting("de"), memory=tmp_path / "m.tmx").translate(["A dog."]) == [
+        "Ein Hund."
+    ]
+    assert Translator(Shouting("de"), memory=parallel).translate(["A cat."]) == ["Eine Katze."]
+    for memory in (tmp_path / "m.tmx", parallel):
+        with pytest.raises(UserError, match="fr"):
+            Translator(Shouting("fr"), memory=memory)
+
+
+@pytest.mark.parametrize(
+    ("text", "score", "flags"),
+    [
+        ("Ein Hund rennt 20 Minuten durch den großen Park am Fluss.", -0.3, ()),
+        ("Ein Hund rennt 30 Minuten durch den großen Park am Fluss.", -0.3, ("number",)),
+        ("Ein Hund Hund rennt 20 Minuten durch den Park am Fluss.", -0.3, ("repeated",)),
+        ("Ein Hund, 20.", -0.3, ("dropped",)),
+        (
+            "Ein Hund rennt 20 Minuten lang, und zwar wirklich ziemlich schnell, quer durch den "
+            "großen Park, welcher am alten Fluss hinter unserer Stadt liegt.",
+            -0.3,
+            ("long",),
+        ),
+        ("A dog runs through the big park by the river for 20 minutes.", -0.3, ("copied",)),
+        ("Ein Hund rennt 20 Minuten durch den großen Park am Fluss.", -2.0, ("unsure",)),
+    ],
+)
+def test_each_fault_gets_its_flag_and_a_higher_risk(text, score, flags):
+    source = "A dog runs through the big park by the river for 20 minutes."
+    review = reviewed(source, text, score, Thresholds())
+    assert review.flags == flags
+    assert (review.risk > 0.4) == bool(flags)
+
+
+def test_a_translator_flags_a_missed_term_and_trusts_its_memory():
+    translator = Translator(Shouting(), glossary={"dog": "Hund"}, memory={"a cat": "x"})
+    for live in (False, True):
+        reviews = translator.stream_reviews(["a dog", "a cat", ""], live=live)
+        assert [(r.text, r.flags) for r in reviews] == [("A DOG", ("term",)), ("x", ()), ("", ())]
+
+
+def test_thresholds_follow_the_dev_set():
+    pairs = [("a" * n, "b" * 2 * n) for n in range(20, 220)]
+    thresholds = Thresholds.of_dev_set(pairs, [-n / 100 for n in range(200)])
+    assert (thresholds.length_ratio, thresholds.least_score) == (2, pytest.approx(-1.9, abs=0.01))
+    assert Thresholds.of_dev_set(pairs[:5], [-1] * 5) == Thresholds()

@@ -1,0 +1,104 @@
+"""Signs that a translation is not to be trusted, from its text and its score alone."""
+
+import itertools
+import math
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tfnmt.text.normalize import normalize
+from tfnmt.text.parallel import Pair
+from tfnmt.text.patterns import UNSPACED, compiled
+from tfnmt.text.rules.numbers import has_numbers_of
+
+# Each flag, and what it tells a reviewer.
+FLAGS = {
+    "number": "a number differs from the source's",
+    "term": "a glossary term is missing",
+    "repeated": "words are repeated",
+    "dropped": "so short that something may be left out",
+    "long": "unusually long",
+    "copied": "the source is copied",
+    "unsure": "the model is unsure",
+}
+_WORD = rf"[{UNSPACED}]|[^\P{{L}}{UNSPACED}][\p{{L}}\p{{M}}]*"
+_LOOP = r"(\p{L}{2,12}?)\1\1"
+_LENGTH_SLACK = 10  # so that "Go!" may be "Gehen Sie!"
+_LEAST_DEV_PAIRS = 100
+_UNUSUAL_SHARE = 20  # One dev sentence in so many is flagged for its score.
+_UNUSUAL_SPREADS = 3
+_LEAST_COPIED_WORDS = 3
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """The defaults are for a model without a dev set."""
+
+    usual_score: float = -0.4
+    least_score: float = -0.9
+    length_ratio: float = 1.1  # of a translation to its source
+    length_spread: float = 0.17  # of that ratio's logarithm
+
+    @classmethod
+    def of_dev_set(cls, pairs: Sequence[Pair], scores: Sequence[float]) -> "Thresholds":
+        """From the sources with their references, and the scores of the model's translations."""
+        if len(pairs) < _LEAST_DEV_PAIRS:
+            return cls()
+        ratio = statistics.median(_length(t) / max(_length(s), 1) for s, t in pairs)
+        spread = statistics.pstdev(_log_excess(*pair, ratio) for pair in pairs)
+        usual, least = statistics.median(scores), statistics.quantiles(scores, n=_UNUSUAL_SHARE)[0]
+        return cls(
+            *(round(x, 3) for x in (usual, min(least, usual - 0.1), ratio, max(spread, 0.05)))
+        )
+
+
+class Review(NamedTuple):
+    """A translation, and the reasons to distrust it."""
+
+    text: str
+    score: float
+    flags: tuple[str, ...]  # keys of FLAGS
+    risk: float  # orders lines for review, the highest first
+
+
+def reviewed(
+    source: str, text: str, score: float, thresholds: Thresholds, misses_term: bool = False
+) -> Review:
+    """A score of 0 is of text that no model wrote: a copy of a number, or a memory's match."""
+    if not score:
+        return Review(text, score, ("term",) * misses_term, float(misses_term))
+    ours, theirs = (compiled(_WORD).findall(normalize(t).lower()) for t in (source, text))
+    excess = _log_excess(source, text, thresholds.length_ratio) / thresholds.length_spread
+    doubt = (thresholds.usual_score - score) / (thresholds.usual_score - thresholds.least_score)
+    signs = {
+        "number": not has_numbers_of(source, text),
+        "term": misses_term,
+        "repeated": _repeats(theirs) > _repeats(ours),
+        "dropped": excess < -_UNUSUAL_SPREADS,
+        "long": excess > _UNUSUAL_SPREADS,
+        "copied": len(ours) >= _LEAST_COPIED_WORDS and ours == theirs,
+        "unsure": doubt > 1,
+    }
+    flags = tuple(flag for flag, is_shown in signs.items() if is_shown)
+    certain = signs["number"] + signs["term"] + signs["copied"]
+    return Review(text, score, flags, doubt + abs(excess) / 3 + signs["repeated"] / 2 + 2 * certain)
+
+
+def _length(text: str) -> int:
+    """A character of Chinese or Japanese stands for about three letters, and of Korean for two."""
+    wide, half = (len(compiled(p).findall(text)) for p in (r"[\p{Han}\p{Hiragana}]", r"\p{Hangul}"))
+    return len(text) + 2 * wide + half
+
+
+def _log_excess(source: str, target: str, ratio: float) -> float:
+    return math.log((_length(target) + _LENGTH_SLACK) / (ratio * _length(source) + _LENGTH_SLACK))
+
+
+def _repeats(words: list[str]) -> int:
+    """Words said twice in a row, runs of three said again, and loops inside a word."""
+    trigrams = Counter(zip(words, words[1:], words[2:], strict=False))
+    doubled = sum(a == b and len(a) > 3 for a, b in itertools.pairwise(words))
+    loops = sum(bool(compiled(_LOOP).search(word)) for word in words)
+    return doubled + loops + trigrams.total() - len(trigrams)
