@@ -53,10 +53,9 @@ def train_run(folder, data, *lines):
 def one_row_of(pairs, length):
     """A batch from (source ids, target ids) pairs."""
     from tfnmt.training.input.batches import fill_batch
-    from tfnmt.training.input.examples import Examples, Sentences
+    from tfnmt.training.input.examples import Examples
 
-    sources, targets = map(Sentences.of, zip(*pairs, strict=True))
-    return fill_batch(Examples(sources, targets, None, None), [range(len(pairs))], (1, length))
+    return fill_batch(Examples.of(*zip(*pairs, strict=True)), [range(len(pairs))], (1, length))
 
 
 def bind_arguments(*lines):

@@ -19,7 +19,7 @@ from tfnmt.runtime.graph.text_graph import TextGraph
 from tfnmt.runtime.loading import graph_engine
 from tfnmt.runtime.translator import Translator
 from tfnmt.training.input.batches import fill_batch
-from tfnmt.training.input.examples import Example
+from tfnmt.training.input.examples import Examples
 from tfnmt.training.objectives import Batch, Loss
 from tfnmt.training.objectives.language_modelling import DIRECTIONS, summed_losses
 
@@ -84,10 +84,9 @@ class _Perplexity:
     def _score(self, sentences: list[list[int]]) -> DevResult:
         sums = np.zeros(3)
         for start in range(0, len(sentences), _SENTENCES_A_BATCH):
-            rows = [
-                [Example(ids, ids, [])] for ids in sentences[start : start + _SENTENCES_A_BATCH]
-            ]
-            loss = self._loss(fill_batch(rows, (len(rows), rows[-1][0].size)))
+            group = sentences[start : start + _SENTENCES_A_BATCH]
+            rows, shape = [[n] for n in range(len(group))], (len(group), len(group[-1]) + 1)
+            loss = self._loss(fill_batch(Examples.of(group, group), rows, shape))
             sums += [loss.weight, *(loss.metrics[f"{name}_loss"] for name in DIRECTIONS)]
         perplexities = dict(zip(DIRECTIONS, np.exp(sums[1:] / sums[0]).tolist(), strict=True))
         return DevResult(

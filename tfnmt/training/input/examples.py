@@ -45,6 +45,14 @@ class Examples(NamedTuple):
     tag_counts: np.ndarray
     alignments: list[bytes]  # a line for each pair, whose positions leave the tags out
 
+    @classmethod
+    def of(cls, sources: Sequence[Ids], targets: Sequence[Ids]) -> "Examples":
+        """Without links."""
+        count = len(sources)
+        return cls(
+            Sentences.of(sources), Sentences.of(targets), np.zeros(count, int), [b""] * count
+        )
+
     def links(self, number: int) -> list[Link]:
         return [(i + self.tag_counts[number], j) for i, j in parse_links(self.alignments[number])]
 
