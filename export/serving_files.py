@@ -12,6 +12,9 @@ from tfnmt.runtime.export_metadata import ExportMetadata
 MODEL_NAME = "tfnmt"
 IMAGE = "tensorflow/serving:2.20.0"
 WARMUP_FILE = f"{EXTRA_FOLDER}/tf_serving_warmup_requests"
+# The server would end a REST request after 30 seconds, and one text at the limit takes minutes.
+# Zero is no way out: the batcher reads it as 36 minutes. This is the most that the flag holds.
+_REST_TIMEOUT_MS = 2**31 - 1
 _MOUNT = f"/models/{MODEL_NAME}"
 # Not a dev sentence: an export may go to people who must not see the corpus.
 _SAMPLE_TEXT = "Hello, world."
@@ -31,7 +34,8 @@ model_config_list {{
 max_batch_size { value: 1024 }
 batch_timeout_micros { value: 2000 }
 max_enqueued_batches { value: 64 }
-num_batch_threads { value: 4 }
+# Leave enable_large_batch_splitting off: it cannot rejoin n-best lists of different widths.
+# Unless num_batch_threads is set, there is one for each core.
 """,
 }
 
@@ -66,6 +70,7 @@ def serving_commands(base: Path, languages: tuple[str, ...] = ()) -> tuple[str, 
         *("docker", "run", "--rm", "-p", "127.0.0.1:8501:8501"),
         *("-v", f"{base.resolve()}:{_MOUNT}:ro", IMAGE),
         f"--model_config_file={_MOUNT}/{MODEL_CONFIG}",
+        f"--rest_api_timeout_in_ms={_REST_TIMEOUT_MS}",
         "--tensorflow_intra_op_parallelism=1",
         "--enable_batching",
         f"--batching_parameters_file={_MOUNT}/{BATCHING_CONFIG}",

@@ -1,4 +1,6 @@
+import re
 import shlex
+from pathlib import Path
 
 import pytest
 import tensorflow as tf
@@ -30,6 +32,7 @@ def test_the_session_based_loader_translates_as_the_run_does(model_paths, transf
     assert {name: value.shape for name, value in outputs.items()} == {
         "translation": (20,),
         "score": (20,),
+        "error": (20,),
     }
     expected = Translator(transformer_run.folder).translate(sources)
     assert [text.decode() for text in outputs["translation"]] == expected
@@ -90,3 +93,11 @@ def test_the_docker_line_survives_an_awkward_folder_name(tmp_path):
     base = tmp_path / "my model's $(name)"
     docker, _ = serving_commands(base)
     assert f"{base}:/models/tfnmt:ro" in shlex.split(docker)
+
+
+def test_the_docs_give_the_printed_flags(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/deployment.md").read_text()
+    documented = re.search(r"(?s)docker run.*?\n\n", page)[0].replace("\\\n", " ")
+    printed, _ = serving_commands(tmp_path / "served")
+    assert shlex.split(documented.replace("$PWD", str(tmp_path))) == shlex.split(printed)
+    assert "--rest_api_timeout_in_ms=2147483647" in printed

@@ -340,8 +340,10 @@ def test_a_client_may_send_no_text(served):
 
 def test_the_saved_model_itself_refuses_over_a_million_characters(served):
     assert served("serving_default", ["\u3000" * 1_000_000])["translation"].tolist() == [b""]
-    with pytest.raises(tf.errors.InvalidArgumentError, match="more than 1,000,000 characters"):
-        served("serving_default", ["a" * 1_000_001])
+    outputs = served("serving_default", ["a" * 1_000_001, "dog"])
+    assert outputs["error"].tolist() == [b"the text holds more than 1,000,000 characters", b""]
+    assert outputs["translation"].tolist() == [b"", b"dog"]
+    assert (outputs["score"] == -1e9).tolist() == [True, False]
 
 
 def test_requests_that_serving_batches_together_keep_their_own_settings(served):
@@ -355,18 +357,18 @@ def test_requests_that_serving_batches_together_keep_their_own_settings(served):
     assert (outputs["score"][:, 1] < -1e8).tolist() == [True, True, False, True]
 
 
-@pytest.mark.parametrize(
-    ("beam", "n_best", "message"),
-    [
-        ([0], [0], "must hold"),
-        ([65], [1], "must hold"),
-        ([2], [3], "must hold"),
-        ([2, 2], [1], "one value for each text"),
-    ],
-)
-def test_a_client_is_told_of_bad_settings(served, beam, n_best, message):
-    with pytest.raises(tf.errors.InvalidArgumentError, match=message):
-        served("n_best", ["dog"], beam=beam, n_best=n_best)
+@pytest.mark.parametrize(("beam", "n_best"), [(0, 0), (65, 1), (2, 3), (2**31 - 1, 2**31 - 1)])
+def test_only_the_client_with_bad_settings_is_refused(served, beam, n_best):
+    alone = served("n_best", ["dogj"], beam=[4], n_best=[2])
+    outputs = served("n_best", ["dog", "dogj"], beam=[beam, 4], n_best=[n_best, 2])
+    assert outputs["error"].tolist() == [b"1 <= n_best <= beam <= 64 must hold", b""]
+    assert outputs["translation"].tolist() == [[b"", b""], *alone["translation"].tolist()]
+    assert outputs["score"].tolist() == [[-1e9, -1e9], *alone["score"].tolist()]
+
+
+def test_a_request_needs_one_value_of_each_input_for_each_text(served):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="one value for each text"):
+        served("n_best", ["dog"], beam=[2, 2], n_best=[1])
 
 
 def test_a_live_translator_follows_the_weights_and_outlasts_a_new_seed():

@@ -104,7 +104,8 @@ def makers_of(kind):
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)] * 2, autograph=False)
     def in_graph(texts, glossaries):
         maker = GraphChunker(vocabulary, options, Cutter(tokenizer, 12))
-        chunks = maker.chunks(texts, tf.range(tf.size(texts)), None, read_glossaries(glossaries))
+        table, _ = read_glossaries(glossaries)
+        chunks = maker.chunks(texts, tf.range(tf.size(texts)), None, table)
         return chunks.ids, chunks.terms, chunks.words
 
     return vocabulary, Chunker(vocabulary, options, 12), in_graph

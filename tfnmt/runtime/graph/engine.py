@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from tfnmt.errors import UserError
 from tfnmt.quiet import native_messages_hidden
 from tfnmt.runtime.translation import LOWEST_SCORE, ParallelMap, Request, Translation
 from tfnmt.text.rules.checks import Thresholds
@@ -58,6 +59,9 @@ class GraphEngine:
             if entries[numbers[0]]:
                 name, inputs["glossary"] = GLOSSARY_SIGNATURE, _texts([entries[n] for n in numbers])
             outputs = self._start(name, inputs)(**inputs)
+            # The first release's exports have no such output.
+            if error := next(filter(None, np.asarray(outputs.get("error", []))), None):
+                raise UserError(error.decode())
             texts, scores = (
                 np.asarray(outputs[name]).reshape(len(numbers), -1).tolist()
                 for name in ("translation", "score")

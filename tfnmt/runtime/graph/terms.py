@@ -18,6 +18,7 @@ from tfnmt.text.rules.sentences import CAPITAL
 from tfnmt.text.rules.term_matcher import MAX_TERM_CHARACTERS
 from tfnmt.text.units import SPACES
 
+OVERSIZED_ENTRY = f"a glossary entry has over {MAX_FORMS} forms or {MAX_TERM_CHARACTERS} characters"
 _SPACE_BEFORE = f"^[{SPACES}]+"
 
 
@@ -59,24 +60,28 @@ def line_prefix(lines: tf.Tensor) -> tf.Tensor:
     return tf.strings.as_string(lines) + "\t"
 
 
-def read_glossaries(glossaries: tf.Tensor) -> GlossaryTable:
-    """[B] texts, in which a row is a term and its forms, with tabs between."""
+def read_glossaries(glossaries: tf.Tensor) -> tuple[GlossaryTable, tf.Tensor]:
+    """[B] texts, in which a row is a term and its forms, with tabs between.
+
+    The [B] flags mark those with a row over the limits, which the table leaves out.
+    """
     text = tf.strings.regex_replace(strings.valid_utf8(glossaries), RESERVED, "\ufffd")
     rows = strings.split(text, "\n")
     cells = strings.split(rows.values, "\t")
     cells = cells.with_values(strings.normalize(cells.values))
     is_first = strings.indices_in_rows(cells) == 0
     forms = strings.kept_where(cells, ~is_first & (cells.values != ""))
-    is_small = tf.reduce_all(forms.row_lengths() <= MAX_FORMS)
     # Twice the limit, since a key has a space after each Chinese character.
-    is_small &= tf.strings.length(cells.values, unit="UTF8_CHAR") <= 2 * MAX_TERM_CHARACTERS
-    message = f"a glossary entry has over {MAX_FORMS} forms or {MAX_TERM_CHARACTERS} characters"
-    terms = strings.require(is_small, message, tf.boolean_mask(cells.values, is_first))
+    is_long = tf.strings.length(cells.values, unit="UTF8_CHAR") > 2 * MAX_TERM_CHARACTERS
+    is_large = strings.kept_where(cells, is_long).row_lengths() > 0
+    is_large |= forms.row_lengths() > MAX_FORMS
+    forms = strings.kept_where(forms, ~tf.gather(is_large, forms.value_rowids()))
+    terms = tf.where(is_large, "", tf.boolean_mask(cells.values, is_first))
     units = strings.split_units(terms)
     keys = strings.joined_rows(units.with_values(_cased(units.values)), " ")
     keys = tf.where(strings.holds(keys, SMALL_LETTER), tf.strings.lower(keys, "utf-8"), keys)
     keys = tf.where(forms.row_lengths() > 0, line_prefix(rows.value_rowids()) + keys, "")
-    return GlossaryTable(keys, forms)
+    return GlossaryTable(keys, forms), strings.kept_where(rows, is_large).row_lengths() > 0
 
 
 def find_terms(units: Units, keys: tf.Tensor, prefixes: tf.Tensor | str = "") -> Matches:

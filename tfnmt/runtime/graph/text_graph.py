@@ -11,22 +11,21 @@ import tensorflow as tf
 from tfnmt.errors import UserError
 from tfnmt.layers.shapes import Size
 from tfnmt.models.interface import TranslationModel
+from tfnmt.runtime.graph import checks, strings
 from tfnmt.runtime.graph import segments as graph_segments
-from tfnmt.runtime.graph import strings
 from tfnmt.runtime.graph.attempts import GraphAttempts
 from tfnmt.runtime.graph.chunks import Chunks, GraphChunker
 from tfnmt.runtime.graph.engine import BEST_SIGNATURE, GLOSSARY_SIGNATURE, N_BEST_SIGNATURE
 from tfnmt.runtime.graph.search import search_in_batches
 from tfnmt.runtime.graph.segments import Candidates
-from tfnmt.runtime.graph.terms import read_glossaries
+from tfnmt.runtime.graph.terms import OVERSIZED_ENTRY, read_glossaries
 from tfnmt.runtime.trained import Trained
-from tfnmt.runtime.translation import COPIED_SCORE, LOWEST_SCORE
+from tfnmt.runtime.translation import COPIED_SCORE, LOWEST_SCORE, NO_SCORE
 from tfnmt.search.constraints import Terms
-from tfnmt.search.options import MAX_BEAM, SearchOptions
+from tfnmt.search.options import SearchOptions
 from tfnmt.search.shortlist import Shortlist
 from tfnmt.search.stepper import Hypotheses
 from tfnmt.search.translate import takes_glossary, translate_ids
-from tfnmt.text.lines import MAX_LINE_CHARACTERS
 from tfnmt.text.rules.cutting import Cutter
 from tfnmt.text.rules.line_rules import LineRules
 
@@ -40,7 +39,8 @@ class TextGraph:
 
     Every input is [B]. The best signature gives `translation` and `score` of [B], with the beam of
     `options` fixed in the graph. The others take `beam` and `n_best` and give [B, N], where N is
-    the largest `n_best`; a slot without a translation holds "" and NO_SCORE.
+    the largest `n_best`; a slot without a translation holds "" and NO_SCORE. All give `error`
+    of [B], which is "" unless that text was refused.
     """
 
     def __init__(
@@ -67,9 +67,20 @@ class TextGraph:
         return self._function.get_concrete_function(**specs)
 
     def _translate(self, **inputs: tf.Tensor) -> Outputs:
-        text = _checked_text(inputs)
-        tags = self._tags(inputs["to"]) if "to" in inputs else None
-        table = read_glossaries(inputs["glossary"]) if "glossary" in inputs else None
+        inputs = checks.with_equal_sizes(inputs)
+        text = strings.valid_utf8(inputs["text"])
+        faults, tags, table = checks.faults_in(text, inputs), None, None
+        if "to" in inputs:
+            known = ", ".join(self.vocabulary.languages)
+            tags, is_unknown = self._tags(inputs["to"])
+            faults[f"unknown language in `to`; this model knows {known}"] = is_unknown
+        if "glossary" in inputs:
+            table, faults[OVERSIZED_ENTRY] = read_glossaries(inputs["glossary"])
+        errors = checks.first_errors(faults)
+        is_refused = errors != ""
+        text = tf.where(is_refused, "", text)
+        for name in ("beam", "n_best") if "beam" in inputs else ():
+            inputs[name] = tf.where(is_refused, 1, inputs[name])
         width = tf.maximum(tf.reduce_max(inputs["n_best"]), 1) if "beam" in inputs else 1
         maker = GraphChunker(self.vocabulary, self.options, self._cutter)
 
@@ -86,8 +97,10 @@ class TextGraph:
         attempts = GraphAttempts(translate_texts, self._rules, self.options, width)
         found = attempts.translate(segments, self._is_dotless(tags, segments.line))
         texts, scores = graph_segments.joined_lines(segments, found, tf.size(text))
-        outputs = {"translation": texts, "score": scores}
-        return outputs if "beam" in inputs else {name: x[:, 0] for name, x in outputs.items()}
+        outputs = {"translation": texts, "score": tf.where(is_refused[:, None], NO_SCORE, scores)}
+        if "beam" not in inputs:
+            outputs = {name: x[:, 0] for name, x in outputs.items()}
+        return outputs | {"error": errors}
 
     def _is_dotless(self, tags: tf.Tensor | None, lines: tf.Tensor) -> tf.Tensor:
         languages = self.vocabulary.languages
@@ -113,8 +126,8 @@ class TextGraph:
             terms=forced,
         )
 
-    def _tags(self, to: tf.Tensor) -> tf.Tensor:
-        """Each line's language marker, for the codes that `choose_language` takes."""
+    def _tags(self, to: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each line's language marker, and whether `choose_language` would refuse its code."""
         languages, markers = self.vocabulary.languages, {}
         for code in (*languages, *(language.partition("-")[0] for language in languages)):
             with contextlib.suppress(UserError):  # It stands for several.
@@ -123,25 +136,7 @@ class TextGraph:
         found = strings.look_up(tf.constant(list(markers)), codes)
         broader = tf.strings.regex_replace(codes, "-.*", "")
         found = tf.where(found < 0, strings.look_up(tf.constant(languages), broader), found)
-        message = f"unknown language in `to`; this model knows {', '.join(languages)}"
-        return tf.gather(list(markers.values()), strings.require(found >= 0, message, found))
-
-
-def _checked_text(inputs: dict[str, tf.Tensor]) -> tf.Tensor:
-    """Replaces `inputs` by tensors that wait for their checks."""
-    one_each = [tf.size(value) == tf.size(inputs["text"]) for value in inputs.values()]
-    for name, value in inputs.items():
-        inputs[name] = strings.require(one_each, "each input needs one value for each text", value)
-    if "beam" in inputs:
-        beam, n_best = inputs["beam"], inputs["n_best"]
-        in_range = (n_best >= 1) & (n_best <= beam) & (beam <= MAX_BEAM)
-        message = f"1 <= n_best <= beam <= {MAX_BEAM} must hold"
-        inputs["n_best"] = strings.require(in_range, message, n_best)
-    text = strings.valid_utf8(inputs["text"])
-    short = tf.strings.length(text, unit="UTF8_CHAR") <= MAX_LINE_CHARACTERS
-    return strings.require(
-        short, f"a text holds more than {MAX_LINE_CHARACTERS:,} characters", text
-    )
+        return tf.gather(list(markers.values()), tf.maximum(found, 0)), found < 0
 
 
 def _candidates(
