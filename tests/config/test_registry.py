@@ -179,7 +179,7 @@ def theirs(transformer_run):
 @pytest.mark.parametrize(
     "line",
     [
-        "translate theirs --input theirs/config.gin",
+        "translate theirs --input in.txt",
         "export theirs --format tflite --out out.tflite",
         "train --run theirs",
         "train --init-from theirs --run new",
@@ -187,6 +187,7 @@ def theirs(transformer_run):
     ],
 )
 def test_a_run_names_its_module_and_the_flag_and_imports_nothing(line, theirs, capsys):
+    write("in.txt", "A dog runs.")
     assert main(line.split()) == 1
     (error,) = capsys.readouterr().err.splitlines()
     assert "--import their_code" in error
@@ -240,3 +241,10 @@ def test_opening_a_run_imports_nothing_of_training(transformer_run):
         "assert 'tfnmt.training' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code, transformer_run.folder], check=True, cwd=CHECKOUT)
+
+
+def test_info_needs_no_module_and_no_settings(theirs, capsys):
+    theirs.write_text(theirs.read_text().replace("\nNet.", "\n# Net."))
+    assert main(["info", "theirs", "--json"]) == 0
+    metadata = json.loads(capsys.readouterr().out)
+    assert (metadata["architecture"], metadata["settings"]) == ("Net", {})

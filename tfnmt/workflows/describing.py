@@ -52,7 +52,9 @@ def _run_metadata(folder: Path) -> dict[str, Any]:
         "form": "run" if is_finished else "run, not finished",
         "format_version": run.manifest["format_version"],
         "architecture": architecture,
-        "settings": {name: repr(value) for name, value in run.bindings[architecture].items()},
+        "settings": {
+            name: repr(value) for name, value in run.bindings.get(architecture, {}).items()
+        },
         "weight_count": sum(x.size for x in checkpoint.weights.values()) if checkpoint else 0,
         "objective": run.bindings["Recipe"]["objective"].name,
         "corpus": run.manifest.get("corpus", {}).get("description"),
