@@ -43,8 +43,8 @@ def find_terms(
     rare: bool = False,
     encoding: Encoding = None,
     beam_options: Sequence[str] = (),
-) -> None:
-    """Writes the best `count` terms of the corpus's source side to the TSV file `out`."""
+) -> list[tuple[str, str, float, int, int]]:
+    """The best `count` terms of the corpus's source side, also written to the TSV file `out`."""
     with open_workspace(out, beam_options) as workspace, writing_file(out) as temporary:
         blocks = _store(corpus, is_parallel, encoding, workspace.within("domain"))
         others = _store(general, False, encoding, workspace.within("general")) if general else []
@@ -53,9 +53,10 @@ def find_terms(
             advice = f" that {LEAST_PAIRS} sentences hold; --keep-rare lists the others"
             raise UserError(f"found no words in {corpus.name}{'' if rare else advice}")
         found = _translations([t.key for t in terms], blocks, workspace) if is_parallel else {}
-        rows = ((t.text, found.get(t.key, ""), t.score, t.occurrences, t.sentences) for t in terms)
+        rows = [(t.text, found.get(t.key, ""), t.score, t.occurrences, t.sentences) for t in terms]
         write_tsv(temporary, HEADER, rows)
     logger.info("Found %s terms, %s with a translation.", f"{len(terms):,}", f"{len(found):,}")
+    return rows
 
 
 def _store(

@@ -1,31 +1,61 @@
-"""Keeps the native libraries' start-up messages off the terminal."""
+"""Keeps the libraries' messages off the terminal, and a caller's process as it was."""
 
 import contextlib
 import importlib.util
 import logging
 import os
+import random
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 
 from tfnmt.errors import UserError
 
+_VARIABLES = ("KERAS_BACKEND", "TF_CPU_ALLOCATOR_USE_BFC", "TF_CPP_MIN_LOG_LEVEL")
+_LOGGERS = ("tensorflow", "absl")
 
-@contextlib.contextmanager
-def native_messages_hidden() -> Iterator[None]:
-    """Discards what C++ code writes to standard error, unless TFNMT_VERBOSE is set."""
-    if os.environ.get("TFNMT_VERBOSE"):
-        yield
-        return
-    sys.stderr.flush()
-    terminal = os.dup(2)
-    try:
-        with open(os.devnull, "w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
+
+class _SharedChange:
+    """A change to the whole process: the first thread in makes it, and the last out undoes it."""
+
+    def __init__(self, change: Callable[[contextlib.ExitStack], None]) -> None:
+        self._change, self._lock = change, threading.Lock()
+        self.users, self.undo = 0, contextlib.ExitStack()
+
+    @contextlib.contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self.users and not os.environ.get("TFNMT_VERBOSE"):
+                self._change(self.undo)
+            self.users += 1
+        try:
             yield
-    finally:
-        sys.stderr.flush()
-        os.dup2(terminal, 2)
-        os.close(terminal)
+        finally:
+            with self._lock:
+                self.users -= 1
+                if not self.users:
+                    self.undo.close()
+
+
+@_SharedChange
+def native_messages_hidden(undo: contextlib.ExitStack) -> None:
+    """Discards what C++ code writes to standard error, unless TFNMT_VERBOSE is set."""
+    flush = getattr(sys.stderr, "flush", lambda: None)
+    flush()
+    terminal = os.dup(2)
+    undo.callback(os.close, terminal)
+    undo.callback(os.dup2, terminal, 2)
+    undo.callback(flush)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+
+
+@_SharedChange
+def quietly(undo: contextlib.ExitStack) -> None:
+    """Decorates what users call. At its end, what `start_tensorflow` changed is put back."""
+    # Without a handler here, Python prints warnings, and absl installs one of its own for good.
+    logging.root.addHandler(silence := logging.NullHandler())
+    undo.callback(logging.root.removeHandler, silence)
 
 
 def start_tensorflow() -> None:
@@ -35,6 +65,9 @@ def start_tensorflow() -> None:
             "this needs TensorFlow, and only the runtime for .tflite files is installed; "
             "install tfnmt with its dependencies"
         )
+    undo = quietly.undo if quietly.users else contextlib.ExitStack()
+    for name in _VARIABLES:
+        undo.callback(_put_back, name, os.environ.get(name))
     os.environ["KERAS_BACKEND"] = "tensorflow"
     # Otherwise each step's scratch memory goes back to the system, and is faulted in again.
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
@@ -42,9 +75,21 @@ def start_tensorflow() -> None:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Some messages come before the log level is read, and some with the first look at devices.
     with native_messages_hidden():
+        import numpy as np
         import tensorflow as tf
 
         tf.config.list_physical_devices()
+    # Building a model seeds these, which would make the caller draw the same numbers each time.
+    undo.callback(random.setstate, random.getstate())
+    undo.callback(np.random.set_state, np.random.get_state())
     if not os.environ.get("TFNMT_VERBOSE"):
-        for library in ("tensorflow", "absl"):
-            logging.getLogger(library).setLevel(logging.ERROR)
+        for logger in map(logging.getLogger, _LOGGERS):
+            undo.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.ERROR)
+
+
+def _put_back(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value

@@ -3,9 +3,9 @@
 import argparse
 import dataclasses
 
-from tfnmt.commands.corpus_arguments import add_corpus_arguments, only_corpus
+from tfnmt.commands.corpus_arguments import add_corpus_arguments, only_train, passed_on
 from tfnmt.data.alignment.options import METHODS, SPLITS, AlignOptions
-from tfnmt.errors import UserError
+from tfnmt.workflows.preparing import align
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,20 +21,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = AlignOptions(arguments.iterations, arguments.method, arguments.split)
-    if not arguments.train and (arguments.encoding or options.split != AlignOptions().split):
-        raise UserError("--encoding and --split are for --train; prepared data needs neither")
-
-    from beam_pipelines.align import align_prepared, align_text
-    from beam_pipelines.file_systems import fetched, published
-    from tfnmt.data.alignment.lexicon import FORMAT_VERSION, KIND
-    from tfnmt.data.prepared import PreparedData
-
-    beam_options = arguments.beam_options
-    with published(arguments.out, KIND, FORMAT_VERSION) as out:
-        if arguments.train:
-            corpus = only_corpus(arguments)
-            align_text(corpus, out, beam_options, options=options, encoding=arguments.encoding)
-        else:
-            with fetched(arguments.data) as folder:
-                align_prepared(PreparedData.open(folder), out, beam_options, options=options)
+    options = passed_on(arguments, "data", "out", "iterations", "method", "split")
+    align(only_train(arguments), **options)

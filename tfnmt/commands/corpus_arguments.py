@@ -1,17 +1,12 @@
 """The arguments that name corpora, which `prepare`, `train`, `align` and `terms` share."""
 
 import argparse
-import dataclasses
-import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tfnmt.commands.encoding_option import add_encoding_option
 from tfnmt.errors import UserError
-from tfnmt.text.languages import is_code
-
-if TYPE_CHECKING:
-    from tfnmt.files.corpus_files import CorpusFiles
+from tfnmt.files.corpus_files import CorpusFiles
+from tfnmt.workflows.given_text import corpus
 
 FILES_HELP = "two parallel files, or files or folders of TMX, XLIFF, PO, MO, tables or JSON Lines"
 
@@ -63,43 +58,35 @@ def add_corpus_arguments(
     parser.epilog = "Options after -- go to Apache Beam."
 
 
-def corpora_of(arguments: argparse.Namespace) -> tuple[list["CorpusFiles"], list["CorpusFiles"]]:
+def corpora_of(arguments: argparse.Namespace) -> tuple[list[CorpusFiles], list[CorpusFiles]]:
     """The training corpora, and the dev ones."""
-    from tfnmt.files.corpus_files import CorpusFiles
-
     words = getattr(arguments, "corpus_words", [])
-    named = [_languages(values) for name, values in words if name == "languages"]
-    everywhere = named[0] if len(named) == 1 else None
-    found: dict[str, list[CorpusFiles]] = {"train": [], "dev": []}
-    role = None
+    codes = [values for name, values in words if name == "languages"]
+    everywhere = {"languages": codes[0]} if len(codes) == 1 else {}
+    found: list[tuple[str, list[str], dict[str, Any]]] = []
     for name, values in words:
-        if name in found:
-            role = name
-            found[role].append(CorpusFiles(tuple(values), everywhere))
-        elif name == "weight":
-            if role != "train" or not 0 < values < math.inf:
-                raise UserError("--weight is a number above 0, after the --train that it is for")
-            found[role][-1] = dataclasses.replace(found[role][-1], weight=values)
-        elif name == "columns":
-            if role is None or found[role][-1].columns:
-                raise UserError("put each --columns after the --train or --dev that it is for")
-            found[role][-1] = dataclasses.replace(found[role][-1], columns=tuple(values))
-        elif not everywhere:
-            if role is None or found[role][-1].languages:
-                raise UserError("put each --languages after the --train or --dev that it is for")
-            found[role][-1] = dataclasses.replace(found[role][-1], languages=_languages(values))
-    return found["train"], found["dev"]
+        if name in ("train", "dev"):
+            found.append((name, values, dict(everywhere)))
+        elif name == "weight" and not (found and found[-1][0] == "train"):
+            raise UserError("--weight goes with --train, after the one that it is for")
+        elif name not in everywhere:
+            if not found or (name in found[-1][2] and name != "weight"):
+                raise UserError(f"put each --{name} after the --train or --dev that it is for")
+            found[-1][2][name] = values
+    train, dev = (
+        [corpus(*files, **settings) for name, files, settings in found if name == role]
+        for role in ("train", "dev")
+    )
+    return train, dev
 
 
-def only_corpus(arguments: argparse.Namespace) -> "CorpusFiles":
-    train, _ = corpora_of(arguments)
+def only_train(arguments: argparse.Namespace) -> CorpusFiles | None:
+    train = corpora_of(arguments)[0] if arguments.train else []
     if len(train) > 1:
         raise UserError(f"tfnmt {arguments.command} takes one --train")
-    return train[0]
+    return train[0] if train else None
 
 
-def _languages(values: Sequence[str]) -> tuple[str, str]:
-    for code in ",".join(values).split(","):
-        if not is_code(code):
-            raise UserError(f"--languages takes codes such as en and pt-BR, not {code!r}")
-    return values[0], values[1]
+def passed_on(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """The arguments that a workflow takes under the same names."""
+    return {name: getattr(arguments, name) for name in (*names, "encoding", "beam_options")}

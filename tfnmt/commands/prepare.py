@@ -2,10 +2,12 @@
 
 import argparse
 import dataclasses
+import json
 from pathlib import Path
 
-from tfnmt.commands.corpus_arguments import add_corpus_arguments, corpora_of
+from tfnmt.commands.corpus_arguments import add_corpus_arguments, corpora_of, passed_on
 from tfnmt.data.options import VOCABULARY_KINDS, PrepareOptions
+from tfnmt.workflows.preparing import prepare
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,24 +43,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     names = [field.name for field in dataclasses.fields(PrepareOptions)]
-    options = PrepareOptions(**{name: getattr(arguments, name) for name in names})
+    options = passed_on(arguments, "out", "terms", "vocabulary", *names)
     train, dev = corpora_of(arguments)
-
-    from beam_pipelines.file_systems import published
-    from beam_pipelines.prepare import prepare
-    from tfnmt.data.prepared import FORMAT_VERSION, KIND, REPORT_FILE
-    from tfnmt.workflows.corpora import dictionary_in, vocabulary_in
-
-    with published(arguments.out, KIND, FORMAT_VERSION) as out:
-        prepare(
-            train,
-            dev,
-            out,
-            options,
-            encoding=arguments.encoding,
-            vocabulary=arguments.vocabulary and vocabulary_in(arguments.vocabulary),
-            terms=dictionary_in(arguments.terms, train, arguments.encoding),
-            beam_options=arguments.beam_options,
-        )
-        report = (out / REPORT_FILE).read_text()
-    print(report, end="")
+    print(json.dumps(prepare(train, dev or None, **options).report, indent=2))

@@ -1,16 +1,12 @@
 """`tfnmt score`: how likely a model finds translations that it is given."""
 
 import argparse
-import itertools
 from pathlib import Path
 
 from tfnmt.commands.encoding_option import add_encoding_option
-from tfnmt.text.lines import read_lines
-from tfnmt.text.parallel import pair_lines
 from tfnmt.workflows.output import opened_output
 from tfnmt.workflows.overwriting import check_scores_replaceable
-
-_PAIRS_AT_ONCE = 2048
+from tfnmt.workflows.scoring import stream_scores
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,24 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tfnmt.quiet import start_tensorflow
-    from tfnmt.runtime.loading import open_runs
-
     names = arguments.source, arguments.target
-    pairs = pair_lines(
-        read_lines(names[0], arguments.encoding), read_lines(names[1], arguments.encoding), names
+    scores = stream_scores(
+        arguments.runs, *names, arguments.to, arguments.alignments, arguments.encoding
     )
     with opened_output(arguments.output, {"input": names}) as output:
         check_scores_replaceable(arguments.output)
-        trained = open_runs(arguments.runs, "scoring")
-        start_tensorflow()
-        from tfnmt.runtime.pair_scorer import PairScorer
-
-        scorer = PairScorer(trained, arguments.to)
-        while window := list(itertools.islice(pairs, _PAIRS_AT_ONCE)):
-            totals = [(s.log_probability, len(s.target_ids) + 1) for s in scorer.score(window)]
-            rows = [f"{total:.4f}\t{total / pieces:.4f}" for total, pieces in totals]
-            if arguments.alignments:
-                found = zip(rows, scorer.word_attention(window), strict=True)
-                rows = [f"{row}\t{attention.links()}" for row, attention in found]
-            output.write("".join(f"{row}\n" for row in rows).encode())
+        for total, mean, links in scores:
+            columns = f"{total:.4f}", f"{mean:.4f}", *[links] * arguments.alignments
+            output.write(("\t".join(columns) + "\n").encode())

@@ -2,11 +2,10 @@
 
 import argparse
 
-from tfnmt.commands.corpus_arguments import add_corpus_arguments, only_corpus
+from tfnmt.commands.corpus_arguments import add_corpus_arguments, only_train, passed_on
 from tfnmt.data.options import LEAST_PAIRS
-from tfnmt.errors import UserError
-
-_MOST_TERMS = 1_000_000
+from tfnmt.workflows.given_text import corpus
+from tfnmt.workflows.preparing import TERM_COUNT, terms
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus_arguments(parser, text, several=False)
     add = parser.add_argument
     add("--general", nargs="+", metavar="FILE", help="everyday text in the source's language")
-    add("--count", type=int, default=10_000, metavar="N", help="default: %(default)s")
+    add("--count", type=int, default=TERM_COUNT, metavar="N", help="default: %(default)s")
     add(
         "--keep-rare",
         action="store_true",
@@ -25,23 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if not 1 <= arguments.count <= _MOST_TERMS:
-        raise UserError(f"--count must be from 1 to {_MOST_TERMS:,}, not {arguments.count}")
-
-    from beam_pipelines.file_systems import exists, published_file
-    from beam_pipelines.terms import find_terms
-    from tfnmt.files.corpus_files import CorpusFiles
-
-    if exists(arguments.out):  # It may hold hours of a person's screening.
-        raise UserError(f"{arguments.out} exists; delete it, or choose another --out")
-    with published_file(arguments.out) as out:
-        find_terms(
-            only_corpus(arguments) if arguments.train else CorpusFiles(tuple(arguments.text)),
-            bool(arguments.train),
-            arguments.general and CorpusFiles(tuple(arguments.general)),
-            out,
-            arguments.count,
-            rare=arguments.keep_rare,
-            encoding=arguments.encoding,
-            beam_options=arguments.beam_options,
-        )
+    terms(
+        only_train(arguments),
+        text=arguments.text and corpus(*arguments.text),
+        general=arguments.general and corpus(*arguments.general),
+        **passed_on(arguments, "count", "keep_rare", "out"),
+    )

@@ -3,13 +3,10 @@
 import argparse
 from pathlib import Path
 
-from tfnmt.commands.corpus_arguments import add_corpus_arguments, corpora_of
+from tfnmt.commands.corpus_arguments import add_corpus_arguments, corpora_of, passed_on
 from tfnmt.commands.job_arguments import add_job_arguments, job_options
 from tfnmt.commands.job_ending import printing_results
-from tfnmt.errors import UserError
 from tfnmt.workflows.run import Run
-
-_WITH_TEXT = ("dev", "encoding", "languages", "columns", "weight", "terms", "vocabulary")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,20 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if not arguments.train and (stray := [n for n in _WITH_TEXT if getattr(arguments, n)]):
-        raise UserError(f"--{stray[0]} goes with --train; prepared data has settled that")
-    train, dev = corpora_of(arguments) if arguments.train else (None, None)
+    train, dev = corpora_of(arguments)
+    names = "data", "terms", "vocabulary", "init_from", "elmo", "target_elmo"
+    options = passed_on(arguments, *names) | job_options(arguments)
+    if not train:  # Otherwise the corpora have them.
+        options["languages"] = arguments.languages
     with printing_results(not arguments.no_export) as on_trained:
-        Run.train(
-            train=train,
-            dev=dev,
-            data=arguments.data,
-            encoding=arguments.encoding,
-            terms=arguments.terms,
-            vocabulary=arguments.vocabulary,
-            init_from=arguments.init_from,
-            elmo=arguments.elmo,
-            target_elmo=arguments.target_elmo,
-            on_trained=on_trained,
-            **job_options(arguments),
-        )
+        Run.train(train=train or None, dev=dev or None, on_trained=on_trained, **options)

@@ -8,14 +8,15 @@ import logging
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, BinaryIO
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from tfnmt.commands.translator_options import add_translator_options, open_translator
 from tfnmt.errors import UserError
 from tfnmt.files.documents import formats
 from tfnmt.text.lines import stream_lines
-from tfnmt.workflows.output import check_plain_text, is_file_name, opened_output
+from tfnmt.workflows.documents import check_fillable, filled_in
+from tfnmt.workflows.output import check_plain_text, opened_output
 
 if TYPE_CHECKING:
     from tfnmt.runtime.translator import Translator
@@ -72,7 +73,11 @@ def run(arguments: argparse.Namespace) -> None:
         if not (arguments.as_lines or source.isatty()):
             kind = formats.format_of(name, source.peek(), arguments.encoding)
         if kind:
-            _fill_document(source, name, kind, translator, output, arguments)
+            check_fillable(name, kind)
+            if arguments.n_best or arguments.alignments:
+                raise UserError(f"--n-best and --alignments are for lines of text, not for {kind}")
+            settings = arguments.output, arguments.to, arguments.encoding
+            output.write(filled_in(source, name, kind, translator, *settings).content)
         else:
             is_table = arguments.alignments or arguments.n_best is not None
             check_plain_text(arguments.output, formats.TSV if is_table else None)
@@ -117,35 +122,3 @@ def _with_alignments(
         pairs = list(zip(window, translator.translate(window, to=arguments.to), strict=True))
         for (_, text), attention in zip(pairs, scorer.word_attention(pairs), strict=True):
             yield f"{text}\t{attention.links()}\n"
-
-
-def _fill_document(
-    source: BinaryIO,
-    name: str,
-    kind: str,
-    translator: Callable[[], "Translator"],
-    output: io.BufferedIOBase,
-    arguments: argparse.Namespace,
-) -> None:
-    from tfnmt.files.documents.filling import DOCUMENTS, fill_document, read_document
-
-    if kind not in DOCUMENTS:
-        advice = "" if formats.is_binary(kind) else "; --as-lines translates each line as it stands"
-        raise UserError(
-            f"{name} is {kind}, and tfnmt translates only plain text, "
-            f"{' and '.join(DOCUMENTS)}{advice}"
-        )
-    if arguments.n_best or arguments.alignments:
-        raise UserError(f"--n-best and --alignments are for lines of text, not for {kind}")
-    check_plain_text(arguments.output, kind)
-    saved_as = arguments.output if is_file_name(arguments.output) else None
-    document = read_document(source, name, arguments.encoding, saved_as)
-    result = fill_document(document, translator(), arguments.to)
-    output.write(result.content)
-    logger.info("Filled in %s entries, and marked them for review.", f"{result.filled:,}")
-    if result.failed:
-        logger.warning("Left %s empty, since their fields or tags did not survive.", result.failed)
-    if result.languages and not (arguments.to or translator().languages):
-        logger.warning("This model names no language; check that it writes %s.", *result.languages)
-    if result.other_languages:
-        logger.warning("Left the sections for %s as they are.", ", ".join(result.other_languages))

@@ -2,9 +2,8 @@
 
 import argparse
 import os
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tfnmt.commands.encoding_option import add_encoding_option
 from tfnmt.errors import UserError
@@ -41,10 +40,15 @@ def add_translator_options(
     add_encoding_option(parser)
 
 
-def open_translator(
-    arguments: argparse.Namespace, models: Sequence[Path] = (), *, with_language: bool = True
-) -> "Translator":
-    """The translator that the arguments describe, or the same for other `models`."""
+def open_translator(arguments: argparse.Namespace, *, with_language: bool = True) -> "Translator":
+    options = translator_options(arguments) | ({} if with_language else {"to": None})
+    from tfnmt.runtime.translator import Translator
+
+    return Translator(arguments.model, **options)
+
+
+def translator_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """As `Translator` names them. It also sizes the libraries' pools of threads."""
     # NumPy's pool of threads would only slow the start: no matrix is multiplied there.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # TensorFlow sizes its pools once, when it starts. Each core takes a batch of its own, which
@@ -56,32 +60,25 @@ def open_translator(
     chance = {name: value for name, value in chance.items() if value is not None}
     if chance and not arguments.sample:
         raise UserError("--temperature, --top-k and --seed go with --sample")
-    from tfnmt.runtime.translator import Translator
-
-    return Translator(
-        models or arguments.model,
-        arguments.beam,
-        to=arguments.to if with_language else None,
-        glossary=_glossary_file(arguments),
-        sampling=Sampling(**chance) if arguments.sample else None,
-        threads=arguments.threads,
-        batch_size=arguments.batch_size,
-    )
+    options = {name: getattr(arguments, name) for name in ("beam", "to", "threads", "batch_size")}
+    return options | {
+        "glossary": _glossary_file(arguments),
+        "sampling": Sampling(**chance) if arguments.sample else None,
+    }
 
 
 def _glossary_file(arguments: argparse.Namespace) -> "GlossaryFile | None":
-    """Opened once, since it may be a pipe, and so that its warnings come once."""
     if arguments.languages and not arguments.glossary:
         raise UserError("--languages picks a glossary's sides; --to picks the model's language")
     if arguments.columns and not arguments.glossary:
         raise UserError("--columns picks a glossary's sides, so it goes with --glossary")
-    if arguments.glossary and "glossary_file" not in arguments:
-        from tfnmt.files.glossary_file import GlossaryFile
+    if not arguments.glossary:
+        return None
+    from tfnmt.files.glossary_file import GlossaryFile
 
-        arguments.glossary_file = GlossaryFile(
-            arguments.glossary,
-            arguments.languages and tuple(arguments.languages),
-            arguments.encoding,
-            arguments.columns and tuple(arguments.columns),
-        )
-    return getattr(arguments, "glossary_file", None)
+    return GlossaryFile(
+        arguments.glossary,
+        arguments.languages and tuple(arguments.languages),
+        arguments.encoding,
+        arguments.columns and tuple(arguments.columns),
+    )

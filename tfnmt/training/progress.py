@@ -1,4 +1,4 @@
-"""Shows how a long job is going: a bar on a terminal, and occasional log lines elsewhere."""
+"""Shows how a long job is going: a bar where the log goes to a terminal, else occasional lines."""
 
 import contextlib
 import datetime
@@ -24,7 +24,8 @@ _logger = logging.getLogger(__name__)
 def showing_progress(title: str) -> Iterator[ShowProgress]:
     """Yields the function to call as the job goes on."""
     time_left = _TimeLeft()
-    if not sys.stderr.isatty():
+    handlers = _terminal_handlers()
+    if not handlers:
         logged_at = time.monotonic()
 
         def log(done: float, words: str) -> None:
@@ -39,7 +40,7 @@ def showing_progress(title: str) -> Iterator[ShowProgress]:
 
     columns = TextColumn(title), BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
     bar = Progress(*columns, console=Console(stderr=True), refresh_per_second=2, transient=True)
-    with bar, _logs_above_the_bar():
+    with bar, _logs_above_the_bar(handlers):
         task = bar.add_task("starting", total=1)
         yield lambda done, words: bar.update(
             task, completed=done, description=f"{words}  {time_left(done)}"
@@ -62,10 +63,18 @@ class _TimeLeft:
         return f"{datetime.timedelta(seconds=round(seconds))} left"
 
 
+def _terminal_handlers() -> list[logging.StreamHandler]:
+    """Those that show our progress messages on a terminal's standard error."""
+    if not (_logger.isEnabledFor(logging.INFO) and getattr(sys.stderr, "isatty", bool)()):
+        return []
+    ours = logging.getLogger("tfnmt")
+    handlers = ours.handlers + logging.root.handlers * ours.propagate
+    return [h for h in handlers if type(h) is logging.StreamHandler and h.stream is sys.stderr]
+
+
 @contextlib.contextmanager
-def _logs_above_the_bar() -> Iterator[None]:
+def _logs_above_the_bar(handlers: list[logging.StreamHandler]) -> Iterator[None]:
     # While the bar is live, rich replaces sys.stderr; the handlers still hold the real one.
-    handlers = [h for h in logging.getLogger("tfnmt").handlers if type(h) is logging.StreamHandler]
     streams = [handler.stream for handler in handlers]
     for handler in handlers:
         handler.setStream(sys.stderr)

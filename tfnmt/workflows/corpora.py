@@ -15,6 +15,7 @@ from tfnmt.runs.run import MANIFEST, Run
 from tfnmt.text.encodings import Encoding, Encodings, encodings_of
 from tfnmt.text.vocabulary import Vocabulary
 from tfnmt.workflows.arguments import PathLike
+from tfnmt.workflows.given_text import Sentences
 
 if TYPE_CHECKING:
     from tfnmt.config.recipe import Recipe
@@ -77,11 +78,17 @@ def text_corpus(
     for corpus in (*train, *dev):
         paths = corpus.file_names(files)
         identity.append(([_digest(path, files) for path in paths], corpus.languages, corpus.weight))
+        if isinstance(corpus, Sentences):
+            identity.append(_digest_of_rows(corpus))
         own_encodings = [encodings_of(path, encoding)[0] for path in paths]
         if corpus.columns or set(own_encodings) - {None, general}:
             identity.append((corpus.columns, own_encodings))
     label = "-".join(Path(name).name.removesuffix(".gz") for name in train[0].paths[:2])
-    names = [name for corpus in (*train, *dev) for name in corpus.paths[:2]]
+    names = [
+        name
+        for corpus in (*train, *dev)
+        for name in ([corpus.name] if isinstance(corpus, Sentences) else corpus.paths[:2])
+    ]
     return Corpus(
         label, ", ".join(names), hashlib.sha256(ascii(identity).encode()).hexdigest(), prepare_files
     )
@@ -135,6 +142,13 @@ def _trained_vocabulary(folder: Path) -> Vocabulary | None:
         return None
     run = Run(folder)
     return run.vocabulary if run.has_weights() else None
+
+
+def _digest_of_rows(corpus: Sentences) -> str:
+    digest = hashlib.sha256()
+    for row in corpus.rows:
+        digest.update(ascii(row).encode())
+    return digest.hexdigest()
 
 
 def _digest(name: str, files: "LocalFiles") -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tfnmt.atomic import writing_file, writing_folder
 from tfnmt.errors import UserError
-from tfnmt.quiet import start_tensorflow
+from tfnmt.quiet import quietly, start_tensorflow
 from tfnmt.runtime.loading import graph_engine, open_runs, text_graph, trained_engine
 from tfnmt.workflows.arguments import PathLike, Paths, paths_in
 
@@ -26,6 +26,7 @@ FORMATS = ("savedmodel", "tflite", "ctranslate2")
 EXPORTS = {"savedmodel": "saved_model", "tflite": "model.tflite"}
 
 
+@quietly()
 def export(
     runs: Paths, format: str, out: PathLike, *, int8: bool = True, shortlist: bool = False
 ) -> "Comparison":
@@ -33,7 +34,7 @@ def export(
 
     Args:
         runs: a run, or several as an ensemble.
-        format: one of `FORMATS`.
+        format: the form to write, such as "savedmodel", "tflite" or "ctranslate2".
         out: a file for "tflite", else a folder.
         int8: False keeps float32 weights, as a SavedModel always does.
         shortlist: search only the pieces likely for each sentence; needs the run's prepared data.

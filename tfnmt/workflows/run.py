@@ -1,17 +1,19 @@
 """`tfnmt.Run`: trains a model, and does all that can be done with one."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
+from tfnmt.quiet import quietly
 from tfnmt.runs import run as stored
-from tfnmt.text.encodings import Encoding
-from tfnmt.workflows import corpora, describing, exporting
-from tfnmt.workflows.arguments import PathLike, Paths, paths_in
+from tfnmt.runtime.translator import GlossarySource, Translator
+from tfnmt.workflows import corpora, describing, documents, evaluating, exporting, scoring
+from tfnmt.workflows.arguments import EncodingNames, PathLike, Paths, encodings_in, paths_in
 from tfnmt.workflows.distilling import STUDENT_CONFIG, distilled_corpus
+from tfnmt.workflows.given_text import Text, corpora_in
 from tfnmt.workflows.job_settings import default_folder, given_bindings
 from tfnmt.workflows.training_job import TrainingJob
 
@@ -30,6 +32,7 @@ class Run(stored.Run):
 
     def __init__(self, folder: PathLike) -> None:
         super().__init__(stored.Run.open(Path(folder)).folder)
+        self._translator = functools.lru_cache(1)(functools.partial(Translator, self.folder))
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -38,11 +41,12 @@ class Run(stored.Run):
         return f"Run({str(self.folder)!r})"
 
     @classmethod
+    @quietly()
     def train(
         cls,
         config: Paths = (),
-        train: Any = None,
-        dev: Any = None,
+        train: Text | None = None,
+        dev: Text | None = None,
         *,
         data: PathLike | None = None,
         steps: int | None = None,
@@ -50,7 +54,8 @@ class Run(stored.Run):
         folder: PathLike | None = None,
         export: bool = True,
         bind: str | Sequence[str] = (),
-        encoding: Encoding = None,
+        languages: Sequence[str] | None = None,
+        encoding: EncodingNames = None,
         terms: PathLike | None = None,
         vocabulary: PathLike | None = None,
         init_from: PathLike | None = None,
@@ -66,7 +71,8 @@ class Run(stored.Run):
 
         Args:
             config: a gin recipe, such as "configs/transformer.gin", or several; later ones win.
-            train: files or sentence pairs. With neither this nor `data`, the generated sample.
+            train: a path, a tuple of two, a `tfnmt.corpus`, a list of those, or sentence pairs.
+                With neither this nor `data`, the generated sample.
             dev: like `train`. By default, pairs are held out of that.
             data: what `tfnmt.prepare` wrote, in place of `train`.
             steps: how long to train. By default, a number that suits the corpus.
@@ -74,6 +80,7 @@ class Run(stored.Run):
             folder: the run folder. By default it is in runs/, named for the recipe and corpus.
             export: whether to write a SavedModel and model.tflite into the folder.
             bind: more settings as gin lines, such as "Transformer.width = 256".
+            languages: the source's code and the target's, for corpora without their own.
             encoding: of the files that are not UTF-8 and declare none.
             terms: the dictionary file of a domain-knowledge Transformer.
             vocabulary: a run or prepared data, whose vocabulary to keep.
@@ -84,6 +91,12 @@ class Run(stored.Run):
             on_trained: is called with the run once its weights are chosen, before the exports.
             beam_options: Apache Beam's flags.
         """
+        with_text = {"dev": dev, "encoding": encoding, "languages": languages, "terms": terms}
+        for name, value in (with_text | {"vocabulary": vocabulary}).items():
+            if train is None and value is not None:
+                raise UserError(f"--{name} goes with --train; prepared data has settled that")
+        if train is not None and data:
+            raise UserError("give train or data, not both")
         configs = paths_in(config)
         resuming = folder is not None and Path(folder, stored.MANIFEST).exists()
         if not (configs or bind or init_from or resuming):
@@ -95,9 +108,15 @@ class Run(stored.Run):
         named = {"ElmoEmbedding": elmo, "TargetElmo": target_elmo}
         language_models = {name: Path(path) for name, path in named.items() if path}
         if train is not None:
-            kept = corpora.vocabulary_in(vocabulary)
-            dictionary = corpora.dictionary_in(terms, train, encoding)
-            corpus = corpora.text_corpus(train, dev or [], encoding, kept, dictionary, beam_options)
+            texts, encoding = corpora_in(train, languages), encodings_in(encoding)
+            corpus = corpora.text_corpus(
+                texts,
+                corpora_in(dev, languages),
+                encoding,
+                corpora.vocabulary_in(vocabulary),
+                corpora.dictionary_in(terms, texts, encoding),
+                beam_options,
+            )
         elif data:
             corpus = corpora.prepared_corpus(PreparedData.open(Path(data)))
         elif parent:
@@ -121,6 +140,7 @@ class Run(stored.Run):
         ).run()
         return cls(folder)
 
+    @quietly()
     def distill(
         self: PathLike,
         config: Paths = (),
@@ -149,10 +169,36 @@ class Run(stored.Run):
         ).run()
         return Run(folder)
 
+    evaluate = evaluating.evaluate
     export = exporting.export
     info = describing.info
+    score = scoring.score
+    translate_document = documents.translate_document
+
+    @quietly()
+    def translate(
+        self,
+        lines: Iterable[str],
+        *,
+        beam: int | None = None,
+        to: str | None = None,
+        glossary: GlossarySource = None,
+    ) -> list[str]:
+        """The best translation of each line. `tfnmt.Translator(run)` can do more.
+
+        Args:
+            lines: a list of texts.
+            beam: 1 is greedy. By default, the run's own.
+            to: the language to translate into, if the model knows several.
+            glossary: a file of terms, or a dict from each term to its translation.
+        """
+        return self._translator(beam).translate(lines, to=to, glossary=glossary)
 
     @functools.cached_property
+    @quietly()
     def model(self) -> "TranslationModel":
         """A `keras.Model` that holds the run's weights. Changing it does not change the folder."""
         return self.load_model()
+
+
+distill = Run.distill

@@ -8,7 +8,7 @@ import re
 import zlib
 from collections.abc import Callable, Collection
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
+from typing import BinaryIO, NamedTuple, Protocol, cast
 
 from tfnmt.errors import UserError
 from tfnmt.files.documents.document import Document
@@ -28,13 +28,16 @@ from tfnmt.text.encodings import Encoding
 from tfnmt.text.languages import choose_language, is_code, matching, plain_code
 from tfnmt.text.lines import GZIP_MAGIC
 
-if TYPE_CHECKING:
-    from tfnmt.runtime.translator import Translator
-
 DOCUMENTS: dict[str, Callable[[bytes, str, Encoding], Document]] = {
     PO: PoDocument,
     XLIFF: XliffDocument,
 }
+
+
+class LineTranslator(Protocol):
+    @property
+    def languages(self) -> Collection[str]: ...
+    def translate(self, lines: list[str], *, to: str | None = None) -> list[str]: ...
 
 
 class OpenDocument(NamedTuple):
@@ -77,7 +80,9 @@ def read_document(
     return OpenDocument(document, output)
 
 
-def fill_document(opened: OpenDocument, translator: "Translator", to: str | None = None) -> Filled:
+def fill_document(
+    opened: OpenDocument, translator: LineTranslator, to: str | None = None
+) -> Filled:
     """Translates what is missing. `to` picks among its languages, or gives a template one."""
     document, output = opened
     known, declared = translator.languages, document.languages()

@@ -1,0 +1,93 @@
+"""Fills in the missing translations of a document."""
+
+import functools
+import logging
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from tfnmt.errors import UserError
+from tfnmt.files.documents import formats
+from tfnmt.quiet import quietly
+from tfnmt.text.encodings import Encoding
+from tfnmt.workflows.arguments import EncodingNames, PathLike, Paths, encodings_in, paths_in
+from tfnmt.workflows.output import check_plain_text, is_file_name, opened_output
+
+if TYPE_CHECKING:
+    from tfnmt.files.documents.filling import Filled
+    from tfnmt.runtime.translator import Translator
+
+logger = logging.getLogger(__name__)
+
+
+@quietly()
+def translate_document(
+    model: Paths,
+    input: PathLike,
+    output: PathLike,
+    *,
+    to: str | None = None,
+    encoding: EncodingNames = None,
+    **options: Any,
+) -> "Filled":
+    """Fills in a document. The result has its `content`, and the counts `filled` and `failed`.
+
+    Args:
+        model: a run, a SavedModel or a .tflite file; several runs are an ensemble.
+        input: a PO or XLIFF file.
+        output: where to save it. If that exists, its translations are kept.
+        to: picks among the document's languages, or gives a template one.
+        encoding: of a file that is not UTF-8 and declares none.
+        **options: those of `Translator`, such as `beam` and `glossary`.
+    """
+    from tfnmt.runtime.translator import Translator
+
+    name, output, encoding = os.fspath(input), os.fspath(output), encodings_in(encoding)
+    inputs: dict[str, Any] = {"input": [name], "model": paths_in(model)}
+    if isinstance(options.get("glossary"), str | os.PathLike):
+        inputs["glossary"] = [options["glossary"]]
+    translator = functools.cache(lambda: Translator(inputs["model"], **options))
+    with open(name, "rb", formats.HEAD_BYTES) as source, opened_output(output, inputs) as file:
+        kind = formats.format_of(name, source.peek(), encoding)  # type: ignore[attr-defined]
+        if not kind:
+            raise UserError(f"{name} is plain text; translate its lines with tfnmt.Translator")
+        check_fillable(name, kind)
+        result = filled_in(source, name, kind, translator, output, to, encoding)
+        file.write(result.content)
+    return result
+
+
+def check_fillable(name: str, kind: str) -> None:
+    from tfnmt.files.documents.filling import DOCUMENTS
+
+    if kind not in DOCUMENTS:
+        advice = "" if formats.is_binary(kind) else "; --as-lines translates each line as it stands"
+        raise UserError(
+            f"{name} is {kind}, and tfnmt translates only plain text, "
+            f"{' and '.join(DOCUMENTS)}{advice}"
+        )
+
+
+def filled_in(
+    source: BinaryIO,
+    name: str,
+    kind: str,
+    translator: Callable[[], "Translator"],
+    output: str,
+    to: str | None,
+    encoding: Encoding,
+) -> "Filled":
+    """The model is opened only once the document and `output` have been found sound."""
+    from tfnmt.files.documents.filling import fill_document, read_document
+
+    check_plain_text(output, kind)
+    document = read_document(source, name, encoding, output if is_file_name(output) else None)
+    result = fill_document(document, translator(), to)
+    logger.info("Filled in %s entries, and marked them for review.", f"{result.filled:,}")
+    if result.failed:
+        logger.warning("Left %s empty, since their fields or tags did not survive.", result.failed)
+    if result.languages and not (to or translator().languages):
+        logger.warning("This model names no language; check that it writes %s.", *result.languages)
+    if result.other_languages:
+        logger.warning("Left the sections for %s as they are.", ", ".join(result.other_languages))
+    return result
