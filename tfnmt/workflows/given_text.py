@@ -92,7 +92,10 @@ def only_corpus(text: Text, languages: Sequence[str] | None = None) -> CorpusFil
 def line_sets(text: Text, encoding: Encoding) -> list[tuple[str, Iterator[str]]]:
     """The lines of each file, or of each list of sentences, with a name for messages."""
     sets = []
-    for found in _corpora(text):
+    # Two references of two lines each must not be read as pairs.
+    is_nested = isinstance(text, list) and text and all(isinstance(item, list) for item in text)
+    texts: Any = text if is_nested else [text]
+    for found in (found for own in texts for found in _corpora(own)):
         if isinstance(found, Sentences):
             sets.append(("the list", found.lines(encoding, LocalFiles())))
         else:
@@ -171,7 +174,9 @@ def _row(item: Any) -> Row | None:
 
 def _holds_rows(item: Any) -> bool:
     """Whether an item of a list is a list of pairs or of lines itself."""
-    return isinstance(item, list) and not _row(item) and all(map(_row, item))
+    return isinstance(item, Iterator) or (
+        isinstance(item, list) and not _row(item) and all(map(_row, item))
+    )
 
 
 def _as_line(sentence: Any) -> str:
