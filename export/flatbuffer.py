@@ -1,5 +1,6 @@
 """Reading, joining and writing TFLite models as LiteRT's schema objects."""
 
+import copy
 import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -113,12 +114,7 @@ def join(signatures: dict[str, Signature]) -> schema.ModelT:
     for name, (model, *ports) in signatures.items():
         first = len(joined.subgraphs)
         for graph in model.subgraphs:
-            for operator in graph.operators:
-                version = model.operatorCodes[operator.opcodeIndex].version
-                operator.opcodeIndex = operator_code(joined, operator_of(model, operator), version)
-                for field in _SUBGRAPH_FIELDS:
-                    if hasattr(options := operator.builtinOptions, field):
-                        setattr(options, field, getattr(options, field) + first)
+            _move_operators(graph, model, joined, first)
             for tensor in graph.tensors:
                 data = model.buffers[tensor.buffer].data
                 tensor.buffer = 0 if data is None else store(data)
@@ -126,6 +122,45 @@ def join(signatures: dict[str, Signature]) -> schema.ModelT:
             joined.subgraphs.append(graph)
         joined.signatureDefs.append(_signature(name, first, joined.subgraphs[first], ports))
     return joined
+
+
+def inline(model: schema.ModelT, custom_code: bytes, callee: schema.ModelT) -> None:
+    """Puts a copy of `callee` in place of `model`'s one custom operator of that code."""
+    ((host, position),) = (
+        (graph, position)
+        for graph in model.subgraphs
+        for position, operator in enumerate(graph.operators)
+        if model.operatorCodes[operator.opcodeIndex].customCode == custom_code
+    )
+    main, *others = graphs = copy.deepcopy(callee.subgraphs)
+    for graph in graphs:
+        _move_operators(graph, callee, model, len(model.subgraphs) - 1)
+        for tensor in graph.tensors:
+            tensor.buffer += len(model.buffers)
+    model.subgraphs += others
+    model.buffers += callee.buffers
+
+    call = host.operators[position]
+    indices = {-1: -1} | {own: len(host.tensors) + own for own in range(len(main.tensors))}
+    indices.update(zip(main.inputs, call.inputs, strict=True))
+    for own, outer in zip(main.outputs, call.outputs, strict=False):
+        indices[own], host.tensors[outer] = outer, copy.copy(main.tensors[own])
+    for operator in main.operators:
+        operator.inputs = [indices[own] for own in operator.inputs]
+        operator.outputs = [indices[own] for own in operator.outputs]
+    host.tensors += main.tensors
+    host.operators[position : position + 1] = main.operators
+
+
+def _move_operators(
+    graph: schema.SubGraphT, old: schema.ModelT, new: schema.ModelT, subgraph_offset: int
+) -> None:
+    for operator in graph.operators:
+        version = old.operatorCodes[operator.opcodeIndex].version
+        operator.opcodeIndex = operator_code(new, operator_of(old, operator), version)
+        for field in _SUBGRAPH_FIELDS:
+            if hasattr(options := operator.builtinOptions, field):
+                setattr(options, field, getattr(options, field) + subgraph_offset)
 
 
 def _signature(

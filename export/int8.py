@@ -2,6 +2,9 @@
 
 TensorFlow's converter would keep a tied embedding twice, and expand one copy to float at every
 call. Here look-ups and products read the same bytes.
+
+The operators that take a scale per row are newer than many apps' runtimes. So these work on the
+bare integers, and a multiplication by the scales follows.
 """
 
 import numpy as np
@@ -10,8 +13,10 @@ from ai_edge_litert import schema_py_generated as schema
 from export.flatbuffer import constant_of, operator_code, operator_of
 
 _LEAST_ELEMENTS = 1024  # below this the scales and the rounding cost more than they save
-_HYBRID_FULLY_CONNECTED_VERSION = 12  # the first with a scale per row
-_HYBRID_LOOKUP_VERSION = 4
+_OPERATORS = schema.BuiltinOperator
+# The first versions that take int8, and for the product also round its input asymmetrically.
+_FULLY_CONNECTED_VERSION, _GATHER_VERSION, _CAST_VERSION = 9, 2, 3
+_ABSENT = -1  # an optional input
 
 
 def quantize_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -22,45 +27,89 @@ def quantize_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def quantize_weights(model: schema.ModelT) -> None:
     """Changes `model` in place. Activations stay float; LiteRT rounds them row by row."""
-    operators = schema.BuiltinOperator
     for graph in model.subgraphs:
-        quantized: dict[int, int] = {}  # from a float tensor to its int8 twin
-        for operator in graph.operators:
-            kind, options = operator_of(model, operator), operator.builtinOptions
-            is_lookup = kind == operators.GATHER and options.axis == options.batchDims == 0
-            if not (is_lookup or kind == operators.FULLY_CONNECTED):
-                continue
-            inputs = list(operator.inputs)
-            weights = inputs[0 if is_lookup else 1]
-            matrix = constant_of(model, graph.tensors[weights])
-            if matrix is None or matrix.ndim != 2 or matrix.size < _LEAST_ELEMENTS:
-                continue
-            if weights not in quantized:
-                quantized[weights] = _add_twin(model, graph, matrix)
-            if is_lookup:
-                operator.inputs = [inputs[1], quantized[weights]]
-                operator.builtinOptions = None
-                operator.builtinOptionsType = schema.BuiltinOptions.NONE
-                code = operators.EMBEDDING_LOOKUP, _HYBRID_LOOKUP_VERSION
-            else:
-                operator.inputs = [inputs[0], quantized[weights], *inputs[2:]]
-                options.asymmetricQuantizeInputs = True
-                code = operators.FULLY_CONNECTED, _HYBRID_FULLY_CONNECTED_VERSION
-            operator.opcodeIndex = operator_code(model, *code)
+        rewriter = _Rewriter(model, graph)
+        graph.operators = [new for old in graph.operators for new in rewriter.rewritten(old)]
 
 
-def _add_twin(model: schema.ModelT, graph: schema.SubGraphT, matrix: np.ndarray) -> int:
-    values, scales = quantize_rows(matrix)
-    model.buffers.append(schema.BufferT(data=values.reshape(-1).view(np.uint8)))
-    graph.tensors.append(
-        schema.TensorT(
-            shape=list(values.shape),
-            type=schema.TensorType.INT8,
-            buffer=len(model.buffers) - 1,
-            quantization=schema.QuantizationParametersT(
-                scale=scales, zeroPoint=np.zeros(len(scales), np.int64), quantizedDimension=0
-            ),
-            hasRank=True,
+class _Rewriter:
+    def __init__(self, model: schema.ModelT, graph: schema.SubGraphT) -> None:
+        self._model, self._graph = model, graph
+
+    def rewritten(self, operator: schema.OperatorT) -> list[schema.OperatorT]:
+        kind, options = operator_of(self._model, operator), operator.builtinOptions
+        is_lookup = kind == _OPERATORS.GATHER and options.axis == options.batchDims == 0
+        if not (is_lookup or kind == _OPERATORS.FULLY_CONNECTED):
+            return [operator]
+        weights = self._graph.tensors[operator.inputs[0 if is_lookup else 1]]
+        matrix = constant_of(self._model, weights)
+        if matrix is None or matrix.ndim != 2 or matrix.size < _LEAST_ELEMENTS:
+            return [operator]
+        return (self._lookup if is_lookup else self._product)(operator, *quantize_rows(matrix))
+
+    def _lookup(
+        self, gather: schema.OperatorT, values: np.ndarray, scales: np.ndarray
+    ) -> list[schema.OperatorT]:
+        ids, (result,) = gather.inputs[1], gather.outputs
+        integers = self._like(result, schema.TensorType.INT8)
+        rows, row_scales = self._like(result), self._like(result, width=1)
+        table, scale_table = self._constant(values), self._constant(scales[:, None])
+        return [
+            self._operator("Gather", [table, ids], integers, _GATHER_VERSION),
+            self._operator("Cast", [integers], rows, _CAST_VERSION),
+            self._operator("Gather", [scale_table, ids], row_scales),
+            self._operator("Mul", [rows, row_scales], result),
+        ]
+
+    def _product(
+        self, product: schema.OperatorT, values: np.ndarray, scales: np.ndarray
+    ) -> list[schema.OperatorT]:
+        rows, _, bias = [*product.inputs, _ABSENT][:3]
+        (result,), options = product.outputs, product.builtinOptions
+        weights, unscaled = self._constant(values), self._like(result)
+        self._graph.tensors[weights].quantization = schema.QuantizationParametersT(
+            scale=np.ones(1, np.float32), zeroPoint=np.zeros(1, np.int64)
         )
-    )
-    return len(graph.tensors) - 1
+        product.inputs, product.outputs = [rows, weights, _ABSENT], [unscaled]
+        product.opcodeIndex = operator_code(
+            self._model, _OPERATORS.FULLY_CONNECTED, _FULLY_CONNECTED_VERSION
+        )
+        options.asymmetricQuantizeInputs = True
+        scaled = result if bias == _ABSENT else self._like(result)
+        steps = [product, self._operator("Mul", [unscaled, self._constant(scales)], scaled)]
+        if bias != _ABSENT:
+            steps.append(self._operator("Add", [scaled, bias], result))
+        steps[-1].builtinOptions.fusedActivationFunction = options.fusedActivationFunction
+        options.fusedActivationFunction = schema.ActivationFunctionType.NONE
+        return steps
+
+    def _operator(
+        self, name: str, inputs: list[int], output: int, version: int = 1
+    ) -> schema.OperatorT:
+        operator = schema.OperatorT(inputs=inputs, outputs=[output])
+        operator.opcodeIndex = operator_code(
+            self._model, getattr(_OPERATORS, name.upper()), version
+        )
+        if name != "Cast":  # which reads the types from its tensors
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{name}Options")
+            operator.builtinOptions = getattr(schema, f"{name}OptionsT")()
+        return operator
+
+    def _like(self, index: int, type_: int = schema.TensorType.FLOAT32, width: int = 0) -> int:
+        """A new tensor of another's shape, or of that with another last size."""
+        other = self._graph.tensors[index]
+        shape, signature = (
+            sizes if sizes is None or not width else [*sizes[:-1], width]
+            for sizes in (other.shape, other.shapeSignature)
+        )
+        return self._added(schema.TensorT(shape, type_, shapeSignature=signature, hasRank=True))
+
+    def _constant(self, value: np.ndarray) -> int:
+        self._model.buffers.append(schema.BufferT(data=value.reshape(-1).view(np.uint8)))
+        type_ = getattr(schema.TensorType, value.dtype.name.upper())
+        buffer = len(self._model.buffers) - 1
+        return self._added(schema.TensorT(list(value.shape), type_, buffer, hasRank=True))
+
+    def _added(self, tensor: schema.TensorT) -> int:
+        self._graph.tensors.append(tensor)
+        return len(self._graph.tensors) - 1

@@ -5,17 +5,28 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
 
 from export import flatbuffer
 from export.int8 import quantize_weights
 from export.metadata import metadata_of
+from export.operator_versions import check_operator_versions
 from export.rewrites import build_in_slot_writes, make_top_k_static
+from export.text_signature.signature import TEXT_INPUT, translate_text, why_not_served
 from tfnmt.errors import UserError
 from tfnmt.layers.shapes import Size
 from tfnmt.quiet import native_messages_hidden
-from tfnmt.runtime.backends.tflite_model import BEAM, GLOSSARY, GREEDY, USUAL_BEAM, USUAL_GLOSSARY
+from tfnmt.runtime.backends.tflite_model import (
+    BEAM,
+    GLOSSARY,
+    GREEDY,
+    TEXT,
+    USUAL_BEAM,
+    USUAL_GLOSSARY,
+)
 from tfnmt.runtime.export_metadata import METADATA_FILE
 from tfnmt.runtime.trained import Trained
 from tfnmt.search.beam import beam_search
@@ -75,6 +86,10 @@ def write_tflite(
         )
         if options.beam > 1:
             signatures[USUAL_GLOSSARY] = convert(constrained, [_SOURCE_IDS, _TERMS], int8)
+    if not (obstacle := why_not_served(run)):
+        # First, since a runtime that cannot resize an input may know only the first signature.
+        usual = signatures[USUAL_BEAM if options.beam > 1 else GREEDY]
+        signatures = {TEXT: convert_text(run, usual), **signatures}
     content = flatbuffer.pack(flatbuffer.join(signatures))
 
     files = vocabulary.files()
@@ -83,6 +98,8 @@ def write_tflite(
     files[METADATA_FILE] = metadata.to_json(
         source=SOURCE_FILE,
         target=SOURCE_FILE if vocabulary.shared else TARGET_FILE,
+        takes_text=not obstacle,
+        takes_no_text_because=obstacle,
         model_bytes=len(content),
         model_crc32=zlib.crc32(content),
     )
@@ -94,12 +111,35 @@ def write_tflite(
 
 
 def convert(
-    search: Callable[..., Hypotheses], inputs: list[tf.TensorSpec], int8: bool
+    function: Callable[..., Any], inputs: list[tf.TensorSpec], int8: bool
 ) -> flatbuffer.Signature:
-    """Refuses a graph with an op that plain LiteRT lacks."""
-    traced = tf.function(search, autograph=False).get_concrete_function(*inputs)
+    """`function` returns a named tuple. Refuses a graph that an old or plain runtime cannot run."""
+    signature = _converted(function, inputs)
+    _check_operators(signature.model)
+    if not int8:
+        return signature
+    quantize_weights(signature.model)
+    return signature._replace(model=flatbuffer.without_unused_constants(signature.model))
+
+
+def convert_text(run: Trained, search: flatbuffer.Signature) -> flatbuffer.Signature:
+    """The `text` signature, around a copy of a search that is converted already."""
+
+    def stand_in(source_ids: tf.Tensor) -> tf.Tensor:
+        (ids,) = tf.raw_ops.PyFuncStateless(input=[source_ids], token="search", Tout=[tf.int32])
+        return tf.reshape(ids, [run.search.beam, -1])[0]
+
+    signature = _converted(lambda text: translate_text(text, run, stand_in), [TEXT_INPUT])
+    flatbuffer.inline(signature.model, b"PyFuncStateless", search.model)
+    _check_operators(signature.model)
+    return signature
+
+
+def _converted(function: Callable[..., Any], inputs: list[tf.TensorSpec]) -> flatbuffer.Signature:
+    traced = tf.function(function, autograph=False).get_concrete_function(*inputs)
+    outputs = traced.structured_outputs._fields
     converter = tf.lite.TFLiteConverter.from_concrete_functions([traced])
-    # Lets every op through, so that a missing one is named below and not in a compiler's dump.
+    # Lets every op through, so that a missing one is named by us and not in a compiler's dump.
     converter.allow_custom_ops = True
     with native_messages_hidden():
         model = flatbuffer.unpack(converter.convert())
@@ -108,11 +148,12 @@ def convert(
     # The converter leaves several copies of the weights in reference cycles.
     del converter, traced
     gc.collect()
+    return flatbuffer.Signature(model, [spec.name for spec in inputs], outputs)
+
+
+def _check_operators(model: schema.ModelT) -> None:
     if foreign := flatbuffer.foreign_operators(model):
         raise UserError(
             f"the model uses ops that LiteRT does not have built in: {', '.join(foreign)}"
         )
-    if int8:
-        quantize_weights(model)
-        model = flatbuffer.without_unused_constants(model)
-    return flatbuffer.Signature(model, [spec.name for spec in inputs], Hypotheses._fields)
+    check_operator_versions(model)

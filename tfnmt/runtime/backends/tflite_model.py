@@ -18,6 +18,7 @@ from tfnmt.text.vocabulary import Vocabulary
 # The signatures.
 GREEDY, USUAL_BEAM, BEAM = "greedy", "usual_beam", "beam"
 USUAL_GLOSSARY, GLOSSARY = "usual_glossary", "glossary"
+TEXT = "text"  # for clients without the text rules
 _LENGTH_STEP = 4
 
 
