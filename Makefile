@@ -11,7 +11,7 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	@test -e $@ || "$(PYTHON)" -c '$(CHECK_VERSION)'
 	test -e $@ || "$(PYTHON)" -m venv --clear .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,ctranslate2,dask,s3]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,ctranslate2,dask,s3,serve]'
 	touch $@
 
 demo: install
@@ -32,5 +32,5 @@ test-slow: install
 # Moves constraints.txt to the newest versions that pyproject.toml allows.
 pins:
 	"$(PYTHON)" -m venv --clear build/pins
-	build/pins/bin/python -m pip install --quiet --editable '.[dev,ctranslate2,dask,s3]'
+	build/pins/bin/python -m pip install --quiet --editable '.[dev,ctranslate2,dask,s3,serve]'
 	build/pins/bin/python -m pip freeze --exclude-editable > constraints.txt
