@@ -36,7 +36,9 @@ def make_vocabulary(
     languages = tuple(dict.fromkeys([*(given.languages if given else ()), *languages]))
     if len(languages) > MAX_LANGUAGES:
         raise UserError(f"a model can translate into at most {MAX_LANGUAGES} languages")
-    markers = [language_marker(n) for n in range(len(languages))] if len(languages) > 1 else []
+    prefixes = given.prefixes if given else ()
+    numbers = range(len(prefixes), len(languages) if len(languages) > 1 else 0)
+    markers = list(map(language_marker, numbers))
     shared = given.shared if given else options.shares_vocabulary
     counts: list[dict[str, int]] = [{}, {}]
     if given is None or options.new_pieces:
@@ -59,7 +61,7 @@ def make_vocabulary(
         is_complete = not options.new_pieces and all(marker in old.ids for marker in markers)
         new = old if is_complete else grown(old, counts[side], options.new_pieces, markers)
         sides.append(less_rare_pieces(new, old.size))
-    return Vocabulary(sides[0], sides[-1], given.terms if given else (), languages)
+    return Vocabulary(sides[0], sides[-1], given.terms if given else (), languages, prefixes)
 
 
 def _learn(

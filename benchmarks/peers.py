@@ -62,3 +62,7 @@ OPENNMT = Peer(
     ),
     note=", whose TensorFlow needs Python 3.11",
 )
+TRANSFORMERS = Peer(
+    "transformers",
+    ("torch==2.13.0", "transformers==5.27.1", "sentencepiece==0.2.3", "ctranslate2==4.9.5"),
+)

@@ -32,6 +32,7 @@ METADATA = "tfnmt.json"
 # CTranslate2 reads up to this many source pieces by default, and fails past its position table.
 _LEAST_POSITIONS = 1024
 _BATCH_SENTENCES = 64
+_ACTIVATIONS = {"relu": "RELU", "swish": "SWISH", "gelu": "GELU", "gelu_tanh": "GELUTanh"}
 
 
 def write_ctranslate2(run: "Trained", folder: Path, *, int8: bool) -> None:
@@ -45,10 +46,17 @@ def write_ctranslate2(run: "Trained", folder: Path, *, int8: bool) -> None:
             f"{type(model).__name__}; export it as tflite or savedmodel"
         )
     sides = run.vocabulary.source, run.vocabulary.target
+    has_tags = run.vocabulary.is_multilingual or run.vocabulary.prefixes
     has_pieces = all(isinstance(side, Wordpieces) for side in sides)
-    if model.embeddings.source_part or run.vocabulary.is_multilingual or not has_pieces:
+    if model.embeddings.source_part or has_tags or not has_pieces:
         raise UserError(
             "CTranslate2 has no source embedding parts, language tags or word vocabularies; "
+            "export this run as tflite or savedmodel"
+        )
+    settings = model.settings
+    if settings.head_width or settings.gated or settings.rms_norm or model.encoder_positions:
+        raise UserError(
+            "this format is not written for head_width, gated, rms_norm or position_buckets; "
             "export this run as tflite or savedmodel"
         )
     positions = max(_LEAST_POSITIONS, _length_cap(run.max_source_length, run.search))
@@ -125,20 +133,24 @@ def _describe_vocabulary(spec: Any, vocabulary: Vocabulary) -> None:
 
 
 def _spec_of(model: "Transformer", positions: int) -> Any:
-    from ctranslate2.specs import TransformerSpec
+    from ctranslate2.specs import Activation, TransformerSpec
 
-    from tfnmt.layers.layer_norm import EPSILON
     from tfnmt.layers.transformer.positions import position_encoding
 
     settings, embeddings = model.settings, model.embeddings
     spec = TransformerSpec.from_config(
-        (len(model.encoder), len(model.decoder)), settings.heads, pre_norm=settings.pre_norm
+        (len(model.encoder), len(model.decoder)),
+        settings.heads,
+        pre_norm=settings.pre_norm,
+        activation=Activation[_ACTIVATIONS[settings.activation]],
     )
-    spec.config.layer_norm_epsilon = EPSILON
+    spec.config.layer_norm_epsilon = settings.norm_epsilon
     # Both sides scale look-ups by the root of the width. CTranslate2's own sinusoids differ.
     spec.encoder.embeddings[0].weight = embeddings.source_table.numpy()
     spec.decoder.embeddings.weight = embeddings.target.numpy()
     spec.decoder.projection.weight = embeddings.output_table.numpy()
+    if model.output_bias is not None:
+        spec.decoder.projection.bias = model.output_bias.numpy()
     encodings = position_encoding(np.arange(positions), settings.width).numpy()
     for side, blocks, last_norm in (
         (spec.encoder, model.encoder, model.encoder_norm),
@@ -176,4 +188,5 @@ def _set_linear(spec: Any, *maps: "Linear") -> None:
 
 
 def _set_norm(spec: Any, norm: "LayerNorm") -> None:
+    assert norm.bias is not None
     spec.gamma, spec.beta = norm.gain.numpy(), norm.bias.numpy()

@@ -17,7 +17,8 @@ RECIPES = [
     pytest.param(path.stem, marks=[pytest.mark.xdist_group("large")] * ("paper" in path.stem))
     for path in sorted(CONFIGS.glob("*.gin"), key=lambda path: ("paper" not in path.stem, path))
     # ELMo has no export of its own, and Multi30k's recipes only tune the Transformer's.
-    if not path.stem.startswith(("elmo", "multi30k"))
+    # tests/pretrained has the model for finetune.gin.
+    if not path.stem.startswith(("elmo", "multi30k", "finetune"))
 ]
 PARTS_TOGETHER = [
     "rnn_search parts/words parts/coverage parts/guided_alignment parts/character_cnn",

@@ -38,6 +38,17 @@ _biases = dict.fromkeys(["position_bias", "markov_bias", "fertility_bias"], True
 VARIANTS = {
     "transformer": _transformer,
     "transformer-paper": functools.partial(_transformer, pre_norm=False, tie_embeddings=False),
+    "transformer-pretrained": functools.partial(
+        _transformer,
+        head_width=5,
+        activation="gelu_tanh",
+        gated=True,
+        biases=False,
+        rms_norm=True,
+        position_buckets=4,
+        max_distance=3,
+        output_bias=True,
+    ),
     "gnmt": _gnmt,
     "gnmt-paper": functools.partial(
         _gnmt,

@@ -6,6 +6,7 @@ TensorFlow and Beam inside `run`, so that `--help` and argument errors answer at
 
 import argparse
 import importlib
+import keyword
 import logging
 import os
 import sys
@@ -16,6 +17,7 @@ from tfnmt.errors import UserError
 from tfnmt.version import __version__
 
 COMMANDS = {
+    "import": "turn a pretrained T5 or Marian translator into a run",
     "prepare": "clean parallel text, learn a vocabulary and write training shards",
     "align": "align the words of parallel text",
     "terms": "find a domain's terms in its text, and propose translations",
@@ -28,7 +30,7 @@ COMMANDS = {
     "info": "say what a run or an export holds",
     "export": "write a run as a SavedModel, a .tflite file or a CTranslate2 model",
 }
-_WITHOUT_MODEL = ("prepare", "align", "terms")
+_WITHOUT_MODEL = ("import", "prepare", "align", "terms")
 INTERRUPTED = 130  # 128 + SIGINT, as shells report it
 BROKEN_PIPE = 141  # 128 + SIGPIPE
 
@@ -76,7 +78,9 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == chosen:
-            module = importlib.import_module(f"tfnmt.commands.{name}")
+            module = importlib.import_module(
+                f"tfnmt.commands.{name}{'_' * keyword.iskeyword(name)}"
+            )
             module.add_arguments(command)
             if name not in _WITHOUT_MODEL:
                 command.add_argument(

@@ -72,6 +72,9 @@ class TranslationModel(Model):
         """What to add to the memory, for `decode` to score only `pieces` [N], in that order."""
         return {"output_rows": self.embeddings.output_rows(pieces)}
 
+    def _logit_shares(self, outputs: tf.Tensor, memory: Memory) -> list[tf.Tensor]:
+        return self.embeddings.logits(outputs, memory.get("output_rows"))
+
     def _decoded(
         self,
         outputs: tf.Tensor,
@@ -83,8 +86,7 @@ class TranslationModel(Model):
     ) -> Decoded:
         """From the top `outputs` and the `attention`, whose rows are [B, K, T] in any grouping."""
         shape = sizes_of(target["ids"])
-        shares = self.embeddings.logits(outputs, memory.get("output_rows"))
-        shares = [clip(share, limit) for share in shares]
+        shares = [clip(share, limit) for share in self._logit_shares(outputs, memory)]
         logits = shares[0] if len(shares) == 1 else tf.concat(shares, 1)
         if attention is not None:
             attention = reshape(attention, [*shape, sizes_of(attention)[-1]])

@@ -4,8 +4,9 @@ import tensorflow as tf
 
 from tfnmt.errors import UserError
 from tfnmt.layers.embeddings import Embeddings, SourceEmbedding, VocabularySizes
+from tfnmt.layers.embeddings.tables import rows_of
 from tfnmt.layers.hardware import built_across_devices, on_device
-from tfnmt.layers.layer_norm import LayerNorm
+from tfnmt.layers.layer_norm import EPSILON
 from tfnmt.layers.masks import FORBIDDEN, causal_bias, padding_bias, segment_bias
 from tfnmt.layers.noise import Noise, dropout
 from tfnmt.layers.shapes import Size, reshape, sizes_of
@@ -15,9 +16,11 @@ from tfnmt.layers.transformer.blocks import (
     Cache,
     DecoderBlock,
     EncoderBlock,
+    norm_of,
 )
+from tfnmt.layers.transformer.feed_forward import Activation
 from tfnmt.layers.transformer.multi_head_attention import Attended, Layout
-from tfnmt.layers.transformer.positions import position_encoding
+from tfnmt.layers.transformer.positions import RelativePositions, position_encoding
 from tfnmt.models.interface import Decoded, Features, Memory, State, TranslationModel
 from tfnmt.models.settings import check_counts, check_rates
 
@@ -36,13 +39,18 @@ class TransformerBase(TranslationModel):
         super().__init__()
         self.settings, self.alignment_head = settings, alignment_head
         self.embeddings, self.encoder, self.decoder = embeddings, encoder, decoder
-        self.encoder_norm = LayerNorm(settings.width) if settings.pre_norm else None
-        self.decoder_norm = LayerNorm(settings.width) if settings.pre_norm else None
+        self.encoder_norm = norm_of(settings) if settings.pre_norm else None
+        self.decoder_norm = norm_of(settings) if settings.pre_norm else None
+        # Without these, sinusoids are added to the embeddings.
+        self.encoder_positions: RelativePositions | None = None
+        self.decoder_positions: RelativePositions | None = None
 
     def encode(self, source: Features, noise: Noise | None = None) -> Memory:
         layout, segments = Layout(*sizes_of(source["ids"])), source["segments"]
         rows = self._add_positions(self.embeddings.embed_source(source, noise), source, noise)
         bias = tf.expand_dims(segment_bias(segments, segments), 1)  # [B, 1, S, S]
+        if self.encoder_positions is not None:
+            bias += self.encoder_positions(tf.range(layout.length), tf.range(layout.length))
         for index, block in enumerate(self.encoder):
             with on_device(index):
                 rows = block(rows, layout, bias, noise)
@@ -63,6 +71,8 @@ class TransformerBase(TranslationModel):
             segments = target["segments"]
             bias = causal_bias(reshape(segments, [batch * beam, length]))
             bias = reshape(bias, [batch, beam, 1, length, length])
+            if self.decoder_positions is not None:
+                bias += self.decoder_positions(tf.range(length), tf.range(length))
             queries = reshape(segments, [batch, beam * length])
             source_bias = tf.expand_dims(segment_bias(queries, memory["segments"]), 1)
             caches: list[Cache | None] = [None] * len(self.decoder)
@@ -100,16 +110,20 @@ class TransformerBase(TranslationModel):
         return [Attended(memory[f"keys_{layer}"], memory[f"values_{layer}"], bias)]
 
     def _add_positions(self, rows: tf.Tensor, side: Features, noise: Noise | None) -> tf.Tensor:
-        rows += position_encoding(tf.reshape(side["positions"], [-1]), self.settings.width)
+        if self.encoder_positions is None:
+            rows += position_encoding(tf.reshape(side["positions"], [-1]), self.settings.width)
         return dropout(rows, self.settings.dropout, noise)
 
     def _open_caches(
         self, state: State, positions: tf.Tensor
     ) -> tuple[tf.Tensor, list[Cache | None]]:
-        """Returns the bias [L] that hides the empty slots, and each layer's cache."""
+        """The bias, [L] or [H, 1, L], that hides the empty slots, and each layer's cache."""
         position = tf.reduce_max(positions)
         positions = tf.range(sizes_of(state["keys_0"])[3])
-        return tf.cast(positions > position, tf.float32) * FORBIDDEN, [
+        bias = tf.cast(positions > position, tf.float32) * FORBIDDEN
+        if self.decoder_positions is not None:
+            bias += self.decoder_positions(tf.reshape(position, [1]), positions)
+        return bias, [
             Cache(state[f"keys_{index}"], state[f"values_{index}"], position)
             for index in range(len(self.decoder))
         ]
@@ -122,7 +136,7 @@ class Transformer(TransformerBase):
         sizes: of the vocabularies.
         width: of the embeddings and the residual stream.
         feed_forward_width: of the position-wise network's hidden layer.
-        heads: of each attention; they must divide `width`.
+        heads: of each attention; they must divide `width`, unless `head_width` is given.
         encoder_layers: the encoder's depth.
         decoder_layers: the decoder's depth.
         dropout: on the embeddings and on each sub-layer's result.
@@ -133,6 +147,16 @@ class Transformer(TransformerBase):
         alignment_head: makes the attention that of one head of the layer below the top, so that
             guiding it leaves the other heads free.
         source_embedding: makes the source's vectors, in place of a plain look-up.
+        head_width: of each head's queries, keys and values.
+        activation: of the position-wise network.
+        gated: a second map of that network's input multiplies its activations.
+        biases: whether the layers' linear maps have them.
+        rms_norm: normalises by the root mean square, without centring or a bias.
+        norm_epsilon: added to the variance in normalising.
+        position_buckets: above 0, self-attention has learnt biases for this many ranges of
+            distance, in place of the sinusoids.
+        max_distance: from which on all distances share the last of those buckets.
+        output_bias: whether each piece's logit has a bias.
     """
 
     def __init__(
@@ -150,10 +174,20 @@ class Transformer(TransformerBase):
         tie_embeddings: bool = True,
         alignment_head: bool = False,
         source_embedding: type[SourceEmbedding] | None = None,
+        head_width: int | None = None,
+        activation: Activation = "relu",
+        gated: bool = False,
+        biases: bool = True,
+        rms_norm: bool = False,
+        norm_epsilon: float = EPSILON,
+        position_buckets: int = 0,
+        max_distance: int = 128,
+        output_bias: bool = False,
     ) -> None:
         check_counts(encoder_layers=encoder_layers, decoder_layers=decoder_layers)
         rates = dropout, attention_dropout, activation_dropout
-        settings = checked(BlockSettings(width, feed_forward_width, heads, *rates, pre_norm))
+        layout = pre_norm, head_width, activation, gated, biases, rms_norm, norm_epsilon
+        settings = checked(BlockSettings(width, feed_forward_width, heads, *rates, *layout))
         super().__init__(
             settings,
             Embeddings(sizes, width, tie_embeddings, source_embedding),
@@ -161,12 +195,41 @@ class Transformer(TransformerBase):
             built_across_devices(decoder_layers, lambda _: DecoderBlock(settings)),
             alignment_head,
         )
+        if position_buckets:
+            check_counts(4, position_buckets=position_buckets)
+            check_counts(position_buckets // 2 + 1, max_distance=max_distance)
+            self.encoder_positions, self.decoder_positions = (
+                RelativePositions(heads, position_buckets, max_distance, causal)
+                for causal in (False, True)
+            )
+        self.output_bias = (
+            self.add_weight((sizes.target,), "zeros", name="output_bias") if output_bias else None
+        )
+
+    def restricted_output(self, pieces: tf.Tensor) -> dict[str, tf.Tensor]:
+        output = super().restricted_output(pieces)
+        if self.output_bias is not None:
+            output["output_bias"] = tf.expand_dims(rows_of(self.output_bias, pieces), 0)
+        return output
+
+    def _logit_shares(self, outputs: tf.Tensor, memory: Memory) -> list[tf.Tensor]:
+        shares = super()._logit_shares(outputs, memory)
+        if self.output_bias is None:
+            return shares
+        bias = memory.get("output_bias", tf.convert_to_tensor(self.output_bias))
+        if len(shares) == 1:
+            return [shares[0] + bias]
+        biases = tf.split(bias, [share.shape[1] for share in shares], -1)
+        return [share + own for share, own in zip(shares, biases, strict=True)]
 
 
 def checked(settings: BlockSettings) -> BlockSettings:
     width, heads = settings.width, settings.heads
     check_counts(width=width, feed_forward_width=settings.feed_forward_width, heads=heads)
     check_rates(**{name: rate for name, rate in settings._asdict().items() if "dropout" in name})
-    if width % heads:
+    check_rates(norm_epsilon=settings.norm_epsilon)
+    if settings.head_width is not None:
+        check_counts(head_width=settings.head_width)
+    elif width % heads:
         raise UserError(f"width must be a multiple of heads; received {width} and {heads}")
     return settings

@@ -112,6 +112,8 @@ class Run:
 
     def prepared_data(self) -> PreparedData:
         """The data that the run trains on."""
+        if self.manifest["data"] is None:
+            raise UserError(f"{self.folder} was imported, and has no training data of its own")
         folder = self.folder / self.manifest["data"]  # An absolute path stays as it is.
         if not folder.is_dir():
             raise UserError(

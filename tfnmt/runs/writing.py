@@ -16,6 +16,7 @@ from tfnmt.config.bindings import Bindings, differences, format_bindings
 from tfnmt.data.prepared import PreparedData
 from tfnmt.data.statistics import length_ratio, profile_of
 from tfnmt.errors import UserError
+from tfnmt.runs.checkpoints import Arrays, Checkpoint, write_checkpoint
 from tfnmt.runs.run import (
     CONFIG,
     DEV_PAIRS,
@@ -25,9 +26,13 @@ from tfnmt.runs.run import (
     Run,
     read_manifest,
 )
+from tfnmt.text.rules.profile import CorpusProfile
+from tfnmt.text.vocabulary import Vocabulary
 
 _LOCK = "train.lock"
 _SHORTEST_SOURCE_LIMIT = 32
+# What stands for the statistics of a corpus that is not at hand.
+_IMPORTED_LIMITS = {"max_source_length": 200, "length_ratio": 2.5}
 # The configurables of a recipe that a rerun may change: none of them enters an update.
 _FREE_CONFIGURABLES = ("Budget", "Validation", "Saving", "Search", "Export")
 # These suit a run to its machine, which may change.
@@ -53,6 +58,8 @@ def locked_run_folder(folder: Path) -> Iterator[Run | None]:
             _write_manifest(folder, {})
         _remove_partial_writes(folder)
         run = Run(folder)
+        if run.manifest.get("data", "") is None:
+            raise UserError(f"{folder} was imported; give it as --init-from, with a new --run")
         yield run if run.has_weights() else None
     finally:
         if created and _holds_only(folder, _LOCK, MANIFEST):  # The input was refused.
@@ -70,7 +77,10 @@ def start_run(
     profile, longest = profile_of(data), _SHORTEST_SOURCE_LIMIT
     ratio = length_ratio(data, bindings["Search"]["length_margin"])
     if parent:
-        profile, longest = profile.with_that_of(parent.profile), parent.max_source_length
+        profile = profile.with_that_of(parent.profile, data.vocabulary.source)
+        if parent.profile.stand_ins and not bindings["Annotation"]["placeholder_share"]:
+            profile = dataclasses.replace(profile, stand_ins=True)
+        longest = parent.max_source_length
         ratio = max(ratio, parent.manifest["length_ratio"])
     with writing_folder(folder / VOCABULARY) as temporary:
         data.vocabulary.save(temporary)
@@ -84,9 +94,36 @@ def start_run(
         "length_ratio": ratio,
         "profile": dataclasses.asdict(profile),
         "init_from": str(parent.folder.resolve()) if parent else None,
+        "pretrained": parent.manifest.get("pretrained") if parent else None,
     }
     _write_manifest(folder, manifest | origin)
     return Run.open(folder)
+
+
+def write_imported_run(
+    folder: Path,
+    bindings: Bindings,
+    vocabulary: Vocabulary,
+    weights: Arrays,
+    profile: CorpusProfile,
+    pretrained: dict[str, str | None],
+) -> None:
+    """Fills an empty folder with a finished run, which has neither data nor a dev set."""
+    vocabulary.save(folder / VOCABULARY)
+    _write_text(folder / DEV_PAIRS, "[]")
+    _write_text(folder / CONFIG, format_bindings(bindings))
+    manifest = {
+        "data": None,
+        "data_fingerprint": None,
+        "vocabulary_fingerprint": vocabulary.fingerprint,
+        **_IMPORTED_LIMITS,
+        "profile": dataclasses.asdict(profile),
+        "init_from": None,
+        "pretrained": pretrained,
+    }
+    _write_manifest(folder, manifest)
+    checkpoint = Checkpoint({"step": 0, "chosen": "imported"}, weights, {}, {})
+    write_checkpoint(Run.open(folder).chosen_weights, checkpoint)
 
 
 def check_same_recipe(run: Run, bindings: Bindings) -> None:

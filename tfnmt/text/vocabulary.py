@@ -16,7 +16,8 @@ from tfnmt.text.tokenizers.wordpieces import Wordpieces
 from tfnmt.text.tokenizers.words import Words
 
 SOURCE_FILE, TARGET_FILE = "source.model", "target.model"
-_TERMS_FILE, _LANGUAGES_FILE = "terms.txt", "languages.txt"
+_TERMS_FILE, _LANGUAGES_FILE, _PREFIXES_FILE = "terms.txt", "languages.txt", "prefixes.txt"
+_LISTS = _TERMS_FILE, _LANGUAGES_FILE, _PREFIXES_FILE
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,9 @@ class Vocabulary:
     target: Tokenizer
     terms: tuple[str, ...] = ()  # the dictionary, as keys
     languages: tuple[str, ...] = ()  # those of the targets, if the corpora named them
+    # What a pretrained model reads in place of the first languages' markers: pieces, with spaces
+    # between them, such as "▁translate ▁English ▁to ▁German :".
+    prefixes: tuple[str, ...] = ()
 
     @property
     def shared(self) -> bool:
@@ -45,9 +49,10 @@ class Vocabulary:
     def language_ids(self, to: str | None) -> list[int]:
         """What opens a source that is to be translated into the language `to`."""
         language = choose_language(to, self.languages)
-        if not self.is_multilingual:
-            return []
-        return [self.source.ids[language_marker(self.languages.index(language))]]
+        number = self.languages.index(language) if language else 0
+        if number < len(self.prefixes):
+            return [self.source.ids[piece] for piece in self.prefixes[number].split(" ")]
+        return [self.source.ids[language_marker(number)]] if self.is_multilingual else []
 
     def term_places(self, text: str, ids: list[int]) -> list[int]:
         """Which of a normalised source's `ids` hold some of a dictionary term."""
@@ -60,7 +65,7 @@ class Vocabulary:
 
     def files(self) -> dict[str, bytes]:
         """The content of each file, by its name."""
-        lists = {_TERMS_FILE: self.terms, _LANGUAGES_FILE: self.languages}
+        lists = dict(zip(_LISTS, (self.terms, self.languages, self.prefixes), strict=True))
         return {
             SOURCE_FILE: self.source.model,
             TARGET_FILE: self.target.model,
@@ -72,12 +77,11 @@ class Vocabulary:
         """Without a file of its own, the target shares the source's."""
         source = open_tokenizer(files[SOURCE_FILE])
         target = files.get(TARGET_FILE, source.model)
-        terms, languages = (
-            tuple(files[name].decode().split("\n")) if name in files else ()
-            for name in (_TERMS_FILE, _LANGUAGES_FILE)
+        terms, languages, prefixes = (
+            tuple(files[name].decode().split("\n")) if name in files else () for name in _LISTS
         )
         shared = target == source.model
-        return cls(source, source if shared else open_tokenizer(target), terms, languages)
+        return cls(source, source if shared else open_tokenizer(target), terms, languages, prefixes)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         Path(folder).mkdir(parents=True, exist_ok=True)
@@ -86,7 +90,7 @@ class Vocabulary:
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Vocabulary":
-        lists = [name for name in (_TERMS_FILE, _LANGUAGES_FILE) if Path(folder, name).exists()]
+        lists = [name for name in _LISTS if Path(folder, name).exists()]
         try:
             names = [SOURCE_FILE, TARGET_FILE, *lists]
             return cls.of_files({name: Path(folder, name).read_bytes() for name in names})

@@ -7,6 +7,7 @@ import numpy as np
 from tfnmt.config.bindings import Bindings
 from tfnmt.errors import UserError
 from tfnmt.models.base import Model
+from tfnmt.pretrained.new_pieces import with_new_characters, with_slots
 from tfnmt.runs.checkpoints import Arrays, assign, values_of
 from tfnmt.runs.run import Run
 from tfnmt.text.tokenizers.tokenizer import WORD_START, Tokenizer
@@ -18,6 +19,7 @@ _TABLES = {
     "embeddings/target": False,
     "embeddings/own_output": False,
     "table": True,
+    "output_bias": False,
 }
 # Each configurable that holds a frozen language model, and where its weights are in a translator.
 _WEIGHT_PREFIXES = {"ElmoEmbedding": "embeddings/source_part/", "TargetElmo": "target_elmo/"}
@@ -29,8 +31,15 @@ def take_parent_weights(model: Model, vocabulary: Vocabulary, parent: Run) -> No
     weights, drawn = parent.weights(), values_of(model.named_weights())
     for name, is_source in _TABLES.items():
         old, new = (v.source if is_source else v.target for v in (parent.vocabulary, vocabulary))
-        if old != new and name in weights and name in drawn:
+        if name not in weights or name not in drawn:
+            continue
+        if parent.profile.pretrained and new.pieces[: old.size] == old.pieces:
+            weights[name] = with_new_characters(weights[name], old, new)
+        elif old != new:
             weights[name] = remapped(weights[name], old, new)
+        if parent.profile.stand_ins:
+            other_side = vocabulary.target if is_source else vocabulary.source
+            weights[name] = with_slots(weights[name], new, other_side)
     assign(model.named_weights(), weights, parent.folder)
 
 

@@ -59,6 +59,7 @@ def _run_metadata(folder: Path) -> dict[str, Any]:
         "objective": run.bindings["Recipe"]["objective"].name,
         "corpus": run.manifest.get("corpus", {}).get("description"),
         "started_from": run.manifest.get("init_from"),
+        **({"pretrained": origin} if (origin := run.manifest.get("pretrained")) else {}),
         "steps": progress.get("step", 0),
         "chosen_weights": progress.get("chosen"),
         "validation": progress.get("dev", {}).get(progress.get("chosen")),

@@ -14,7 +14,7 @@ from tfnmt.runtime.loading import graph_engine, open_runs, text_graph, trained_e
 from tfnmt.workflows.arguments import PathLike, Paths, paths_in
 
 if TYPE_CHECKING:
-    from export.verify import Comparison
+    from export.verify import Agreement, Comparison
     from tfnmt.runs.ensemble import EnsembleRun
     from tfnmt.runs.run import Run
     from tfnmt.search.shortlist import Shortlist
@@ -29,7 +29,7 @@ EXPORTS = {"savedmodel": "saved_model", "tflite": "model.tflite"}
 @quietly()
 def export(
     runs: Paths, format: str, out: PathLike, *, int8: bool = True, shortlist: bool = False
-) -> "Comparison":
+) -> "Comparison | Agreement":
     """Writes an export, and returns how its translations compare with the run's.
 
     Args:
@@ -50,7 +50,7 @@ def export_run(
     *,
     int8: bool = True,
     shortlist: bool = False,
-) -> "Comparison":
+) -> "Comparison | Agreement":
     """Exports under a temporary name, compares with the checkpoint, and only then renames."""
     out = Path(out)
     _check_request(run, format, out, shortlist)
@@ -88,9 +88,9 @@ def _check_request(run: "Run | EnsembleRun", format: str, out: Path, shortlist: 
 
 def _export_saved_model(
     run: "Run | EnsembleRun", base: Path, shortlist: "Shortlist | None"
-) -> "Comparison":
+) -> "Comparison | Agreement":
     from export.saved_model import adding_version, write_saved_model
-    from export.verify import verify
+    from export.verify import pairs_to_check, verify
     from tfnmt.runtime.translator import Translator
 
     full = text_graph(run)
@@ -99,7 +99,7 @@ def _export_saved_model(
         return verify(
             Translator(version).translate,
             Translator(graph_engine(full)).translate,
-            run.dev_pairs(),
+            pairs_to_check(run),
             exact=shortlist is None,
             advice=_advice(False, shortlist),
         )
@@ -107,9 +107,9 @@ def _export_saved_model(
 
 def _export_tflite(
     run: "Run | EnsembleRun", path: Path, int8: bool, shortlist: "Shortlist | None"
-) -> "Comparison":
+) -> "Comparison | Agreement":
     from export.tflite import write_tflite
-    from export.verify import verify
+    from export.verify import pairs_to_check, verify
     from tfnmt.runtime.translator import Translator
 
     with writing_file(path) as temporary:
@@ -117,15 +117,17 @@ def _export_tflite(
         return verify(
             Translator(temporary).translate,
             Translator(trained_engine(run)).translate,
-            run.dev_pairs(),
+            pairs_to_check(run),
             exact=not int8 and shortlist is None,
             advice=_advice(int8, shortlist),
         )
 
 
-def _export_ctranslate2(run: "Run | EnsembleRun", folder: Path, int8: bool) -> "Comparison":
+def _export_ctranslate2(
+    run: "Run | EnsembleRun", folder: Path, int8: bool
+) -> "Comparison | Agreement":
     from export.ctranslate2_model import translate_with_ctranslate2, write_ctranslate2
-    from export.verify import verify
+    from export.verify import pairs_to_check, verify
     from tfnmt.runtime.graph.text_graph import TextGraph
     from tfnmt.runtime.translator import Translator
 
@@ -139,7 +141,7 @@ def _export_ctranslate2(run: "Run | EnsembleRun", folder: Path, int8: bool) -> "
         return verify(
             lambda lines, to: translate_with_ctranslate2(temporary, lines, 1),
             Translator(graph_engine(graph)).translate,
-            run.dev_pairs(),
+            pairs_to_check(run),
             exact=not int8,
             advice=_advice(int8, None),
         )

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tfnmt.layers.base import Layer, serializable
-from tfnmt.layers.layer_norm import LayerNorm
+from tfnmt.layers.layer_norm import EPSILON, LayerNorm
 from tfnmt.layers.noise import Noise, dropout
 from tfnmt.layers.shapes import write_slot
-from tfnmt.layers.transformer.feed_forward import FeedForward
+from tfnmt.layers.transformer.feed_forward import Activation, FeedForward
 from tfnmt.layers.transformer.multi_head_attention import Attended, Layout, MultiHeadAttention
 
 
@@ -21,6 +21,12 @@ class BlockSettings(NamedTuple):
     attention_dropout: float
     activation_dropout: float
     pre_norm: bool
+    head_width: int | None = None
+    activation: Activation = "relu"
+    gated: bool = False
+    biases: bool = True
+    rms_norm: bool = False
+    norm_epsilon: float = EPSILON
 
     def get_config(self) -> dict[str, object]:
         return self._asdict()
@@ -40,7 +46,7 @@ class Residual(Layer):
     def __init__(self, settings: BlockSettings) -> None:
         super().__init__()
         self.settings = settings
-        self.norm = LayerNorm(settings.width)
+        self.norm = norm_of(settings)
 
     def enter(self, rows: tf.Tensor) -> tf.Tensor:
         return self.norm(rows) if self.settings.pre_norm else rows
@@ -57,7 +63,12 @@ class Block(Layer):
         self.self_attention = attention_of(settings)
         self.around_self_attention = Residual(settings)
         self.feed_forward = FeedForward(
-            settings.width, settings.feed_forward_width, settings.activation_dropout
+            settings.width,
+            settings.feed_forward_width,
+            settings.activation_dropout,
+            settings.activation,
+            settings.gated,
+            settings.biases,
         )
         self.around_feed_forward = Residual(settings)
 
@@ -132,4 +143,14 @@ class DecoderBlock(Block):
 
 
 def attention_of(settings: BlockSettings) -> MultiHeadAttention:
-    return MultiHeadAttention(settings.width, settings.heads, settings.attention_dropout)
+    return MultiHeadAttention(
+        settings.width,
+        settings.heads,
+        settings.attention_dropout,
+        settings.head_width,
+        settings.biases,
+    )
+
+
+def norm_of(settings: BlockSettings) -> LayerNorm:
+    return LayerNorm(settings.width, settings.norm_epsilon, settings.rms_norm)

@@ -32,18 +32,26 @@ class Attended(NamedTuple):
 class MultiHeadAttention(Layer):
     """Projecting keys and attending are separate, so that a search projects each key once.
 
-    H is the heads, and E = D / H.
+    H is the heads, and E is `head_width`, by default D / H.
     """
 
-    def __init__(self, width: int, heads: int, dropout: float) -> None:
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        dropout: float,
+        head_width: int | None = None,
+        biases: bool = True,
+    ) -> None:
         super().__init__()
-        self.width = width
         self.heads = heads
+        self.head_width = head_width or width // heads
         self.dropout = dropout
-        self.query = Linear(width, width)
-        self.key = Linear(width, width, bias=False)  # the softmax would cancel a bias
-        self.value = Linear(width, width)
-        self.merge = Linear(width, width)
+        inner_width = heads * self.head_width
+        self.query = Linear(width, inner_width, biases)
+        self.key = Linear(width, inner_width, bias=False)  # the softmax would cancel a bias
+        self.value = Linear(width, inner_width, biases)
+        self.merge = Linear(inner_width, width, biases)
 
     def keys_and_values(self, rows: tf.Tensor, layout: Layout) -> tuple[tf.Tensor, tf.Tensor]:
         """Two tensors of [..., H, length, E]."""
@@ -55,16 +63,15 @@ class MultiHeadAttention(Layer):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the result [N, D] and the weights [..., H, length, S]."""
         keys, values, bias = attended
-        scale = (self.width // self.heads) ** -0.5
-        queries = self._split_heads(self.query(rows) * scale, layout)
+        queries = self._split_heads(self.query(rows) * self.head_width**-0.5, layout)
         weights = tf.nn.softmax(product(queries, keys, transpose_b=True) + bias)
         mixed = product(dropout(weights, self.dropout, noise), values)  # [..., H, length, E]
         if not _is_one(layout.length):
             mixed = _swap_heads_and_length(mixed)
-        return self.merge(tf.reshape(mixed, [-1, self.width])), weights
+        return self.merge(tf.reshape(mixed, [-1, self.heads * self.head_width])), weights
 
     def _split_heads(self, rows: tf.Tensor, layout: Layout) -> tf.Tensor:
-        leading, heads, head_width = layout.leading, self.heads, self.width // self.heads
+        leading, heads, head_width = layout.leading, self.heads, self.head_width
         if _is_one(layout.length):
             return reshape(rows, [*leading, heads, 1, head_width])
         return _swap_heads_and_length(reshape(rows, [*leading, layout.length, heads, head_width]))

@@ -69,15 +69,19 @@ class GraphAttempts:
         shouts = holds(text, capitals.SHOUTING) & ~holds(text, capitals.NOT_CAPITALS)
         shouts &= self._options.restore_capitals
         text = for_some(shouts, text, self._in_sentence_case)
+        text = rewritten(text, self._rules.spacing)
         source = strings.normalize(for_some(has_held, text, graph_placeholders.slotted))
 
         chosen = indices_where(holds(source, LETTER))
-        found = self._translate(tf.gather(source, chosen), tf.gather(lines, chosen))
+        as_read = rewritten(tf.gather(source, chosen), self._rules.writing_slots)
+        found = self._translate(as_read, tf.gather(lines, chosen))
         found = Candidates.copied(source, self._width).updated(chosen, found)
 
         # From here on, [S * N].
         text = tf.reshape(found.texts, [-1])
         source, has_held, is_free = map(self._spread, (source, has_held, ~found.has_terms))
+        if self._rules.reading_slots:
+            text = tf.where(has_held, rewritten(text, self._rules.reading_slots), text)
         kept = tf.ones_like(is_free)
         if self._options.protect_placeholders:
             mended = self._without_inventions(source, text, has_held, self._spread(goes_on))

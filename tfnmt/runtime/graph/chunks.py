@@ -43,10 +43,13 @@ class GraphChunker:
         self,
         sentences: tf.Tensor,
         lines: tf.Tensor,
-        tags: tf.Tensor | None,
+        to: tf.Tensor,
         table: graph_terms.GlossaryTable | None,
     ) -> Chunks:
-        """`lines` gives each sentence's line; `tags` and the `table`'s entries are by line."""
+        """`lines` gives each sentence's line; the `table`'s entries are by line.
+
+        So is `to`, the number of the language to translate into.
+        """
         tokens = self.source.encode(sentences)
         ids, splits = tokens.values, tokens.row_splits
         starts = chunk_starts(self._cutter, ids, splits)
@@ -66,8 +69,11 @@ class GraphChunker:
             ids += TERM_FLAG * tf.cast(is_flagged, tf.int32)
 
         items, terms = [_Items(tf.range(tf.size(ids)), PIECE_ORDER, ids)], None
-        if tags is not None:
-            items.append(_Items(starts, TAG_ORDER, tf.gather(tags, tf.gather(lines, sentence))))
+        by_language = list(map(self._vocabulary.language_ids, self._vocabulary.languages))
+        if any(by_language):
+            tags = tf.ragged.constant(by_language, tf.int32, row_splits_dtype=tf.int32)
+            tags = tf.gather(tags, tf.gather(to, tf.gather(lines, sentence)))
+            items.append(_Items(tf.gather(starts, tags.value_rowids()), TAG_ORDER, tags.values))
         if table is not None:
             prefixes = graph_terms.line_prefix(tf.gather(lines, units.sentence))
             matches = graph_terms.find_terms(units, table.keys, prefixes)

@@ -26,6 +26,7 @@ from tfnmt.search.options import SearchOptions
 from tfnmt.search.shortlist import Shortlist
 from tfnmt.search.stepper import Hypotheses
 from tfnmt.search.translate import takes_glossary, translate_ids
+from tfnmt.text.languages import choose_language
 from tfnmt.text.rules.cutting import Cutter
 from tfnmt.text.rules.line_rules import LineRules
 
@@ -69,10 +70,10 @@ class TextGraph:
     def _translate(self, **inputs: tf.Tensor) -> Outputs:
         inputs = checks.with_equal_sizes(inputs)
         text = strings.valid_utf8(inputs["text"])
-        faults, tags, table = checks.faults_in(text, inputs), None, None
+        faults, to, table = checks.faults_in(text, inputs), tf.zeros_like(text, tf.int32), None
         if "to" in inputs:
             known = ", ".join(self.vocabulary.languages)
-            tags, is_unknown = self._tags(inputs["to"])
+            to, is_unknown = self._languages(inputs["to"])
             faults[f"unknown language in `to`; this model knows {known}"] = is_unknown
         if "glossary" in inputs:
             table, faults[OVERSIZED_ENTRY] = read_glossaries(inputs["glossary"])
@@ -85,7 +86,7 @@ class TextGraph:
         maker = GraphChunker(self.vocabulary, self.options, self._cutter)
 
         def translate_texts(texts: tf.Tensor, lines: tf.Tensor) -> Candidates:
-            chunks, settings = maker.chunks(texts, lines, tags, table), self.options.beam
+            chunks, settings = maker.chunks(texts, lines, to, table), self.options.beam
             if "beam" in inputs:
                 settings = tf.stack([inputs["beam"], inputs["n_best"]], 1)
                 settings = tf.gather(settings, tf.gather(lines, chunks.sentence))
@@ -95,20 +96,15 @@ class TextGraph:
 
         segments = graph_segments.split_lines(text, self._rules, self.options, table)
         attempts = GraphAttempts(translate_texts, self._rules, self.options, width)
-        found = attempts.translate(segments, self._is_dotless(tags, segments.line))
+        found = attempts.translate(segments, self._is_dotless(tf.gather(to, segments.line)))
         texts, scores = graph_segments.joined_lines(segments, found, tf.size(text))
         outputs = {"translation": texts, "score": tf.where(is_refused[:, None], NO_SCORE, scores)}
         if "beam" not in inputs:
             outputs = {name: x[:, 0] for name, x in outputs.items()}
         return outputs | {"error": errors}
 
-    def _is_dotless(self, tags: tf.Tensor | None, lines: tf.Tensor) -> tf.Tensor:
-        languages = self.vocabulary.languages
-        if tags is None:
-            return tf.fill(tf.shape(lines), self._rules.is_dotless(next(iter(languages), None)))
-        markers = [self.vocabulary.language_ids(language)[0] for language in languages]
-        is_own = tf.gather(tags, lines)[:, None] == markers
-        return tf.reduce_any(is_own & list(map(self._rules.is_dotless, languages)), 1)
+    def _is_dotless(self, to: tf.Tensor) -> tf.Tensor:
+        return tf.gather(list(map(self._rules.is_dotless, self.vocabulary.languages or [None])), to)
 
     def _search(
         self, source_ids: tf.Tensor, beam: Size, n_best: Size, terms: tf.Tensor | None
@@ -126,17 +122,17 @@ class TextGraph:
             terms=forced,
         )
 
-    def _tags(self, to: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Each line's language marker, and whether `choose_language` would refuse its code."""
-        languages, markers = self.vocabulary.languages, {}
+    def _languages(self, to: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each line's language by number, and whether `choose_language` would refuse its code."""
+        languages, numbers = self.vocabulary.languages, {}
         for code in (*languages, *(language.partition("-")[0] for language in languages)):
             with contextlib.suppress(UserError):  # It stands for several.
-                (markers[code],) = self.vocabulary.language_ids(code)
+                numbers[code] = languages.index(choose_language(code, languages))
         codes = tf.strings.regex_replace(tf.strings.lower(tf.strings.strip(to)), "_", "-")
-        found = strings.look_up(tf.constant(list(markers)), codes)
+        found = strings.look_up(tf.constant(list(numbers)), codes)
         broader = tf.strings.regex_replace(codes, "-.*", "")
         found = tf.where(found < 0, strings.look_up(tf.constant(languages), broader), found)
-        return tf.gather(list(markers.values()), tf.maximum(found, 0)), found < 0
+        return tf.gather(list(numbers.values()), tf.maximum(found, 0)), found < 0
 
 
 def _candidates(

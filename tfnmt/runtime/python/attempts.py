@@ -29,7 +29,7 @@ def translate_sentences(
 
     def attempt(segments: Sequence[Segment]) -> list[tuple[Candidates, bool]]:
         attempts = [_Attempt(segment, rules, options, dotless) for segment in segments]
-        found = iter(translate([a.source for a in attempts if a.has_letters]))
+        found = iter(translate([a.as_read for a in attempts if a.has_letters]))
         return [
             a.result(next(found) if a.has_letters else Candidates.copied(a.source, n_best))
             for a in attempts
@@ -57,7 +57,10 @@ class _Attempt:
         self._shouts = options.restore_capitals and capitals.is_in_capitals(text)
         if self._shouts:
             text = capitals.in_sentence_case(text, rules.profile.dotless_source)
-        self.source = normalize(placeholders.slotted(text) if self._held else text)
+        if self._held:
+            text = placeholders.slotted(rewritten(text, rules.spacing))
+        self.source = normalize(text)
+        self.as_read = rewritten(self.source, rules.writing_slots)
         self.has_letters = holds(self.source, LETTER)
 
     def result(self, found: Candidates) -> tuple[Candidates, bool]:
@@ -67,6 +70,8 @@ class _Attempt:
         """
         texts, totals, kept = list[str](), [], []
         for text, total in zip(found.texts, found.totals, strict=True):
+            if self._held:
+                text = rewritten(text, self._rules.reading_slots)
             if self._guards and not found.has_terms:
                 text = self._without_inventions(text)
             kept.append(not self._guards or numbers.has_numbers_of(self.source, text))

@@ -6,6 +6,7 @@ from tfnmt.text.markers import CLOSER, OPENER, RESERVED, VALUE
 from tfnmt.text.normalize import normalize
 from tfnmt.text.patterns import UNSPACED, Rewrite, compiled, escaped, rewritten
 from tfnmt.text.rules import placeholder_syntax as syntax
+from tfnmt.text.rules import stand_ins
 from tfnmt.text.rules.capitals import DOTLESS_LANGUAGES, before_lower
 from tfnmt.text.rules.folding import APOSTROPHE_ENTITY, FOLDABLE, LETTER_ENTITY, folded, folds
 from tfnmt.text.rules.placeholders import marked_corpus_text
@@ -28,6 +29,10 @@ _PUNCTUATION = r""".,;:!?'"()/\-"""  # Every model gets these, however few it ha
 _PLAIN_WORD = r"(?:\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\p{Lu})"
 # One sentence of ordinary words, which no other rule would touch. Most lines are such.
 PLAIN_LINE = f"{_PLAIN_WORD}(?:(?:,? |[-'，]){_PLAIN_WORD})*[.!?。]?"
+
+_HOLDING_LOOK_ALIKES = syntax.wrapping(
+    (None, syntax.WRAPPED), (VALUE, stand_ins.LOOK_ALIKE), (None, "[A-Za-z0-9]+")
+)
 
 
 class LineRules:
@@ -63,6 +68,7 @@ class LineRules:
                 ),
                 (None, word[:-1] + "+"),
             ),
+            *(_HOLDING_LOOK_ALIKES if profile.stand_ins else []),
             *syntax.BY_NEIGHBOURS,
         ]
         # A space without a piece would glue its neighbours into an unknown word. One that the
@@ -75,6 +81,13 @@ class LineRules:
         ]
         # The translation of a source without any of these has no reason to hold a number.
         self.has_numbers = "|".join([r"\p{N}", *map(_as_word, profile.number_words)])
+        if profile.pretrained:  # It may write "twenty" in digits, and its number words are unknown.
+            self.has_numbers = "."
+        # Before slots take the place of the marks, and around the search.
+        self.spacing, self.writing_slots, self.reading_slots = (
+            rewrites if profile.stand_ins else []
+            for rewrites in (stand_ins.TAGS_APART, stand_ins.WRITING, stand_ins.READING)
+        )
 
     @functools.cached_property
     def folds(self) -> dict[str, str]:

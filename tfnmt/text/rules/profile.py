@@ -9,7 +9,7 @@ from typing import Any
 
 from tfnmt.text.markers import RESERVED
 from tfnmt.text.parallel import Pair
-from tfnmt.text.patterns import compiled, holds
+from tfnmt.text.patterns import compiled, escaped, holds
 from tfnmt.text.rules.checks import Thresholds
 from tfnmt.text.rules.folding import FOLDABLE
 from tfnmt.text.rules.numbers import DIGIT
@@ -28,6 +28,7 @@ _ONE_IN_SENTENCES = 1000  # A model has learnt little of what is rarer than this
 _ENOUGH_SENTENCES = 100  # unless the corpus is so large that it stands in this many.
 _LEAST_PAIRS = 5  # A rarer word must not be readable in an export.
 _NUMBER_WORD_SHARE = 0.2
+_SCRIPT_SHARE = 0.01  # of a vocabulary's pieces
 _IDENTIFIER_SHARE = 0.25
 _DOTLESS_SHARE = 0.02  # of all characters; Turkish has about twice that
 _HAN_NUMERALS = tuple("十廿百千万萬亿億")
@@ -43,6 +44,9 @@ class CorpusProfile:
     dotless_source: bool = False  # whether I is the capital of ı
     dotless_target: bool = False
     thresholds: Thresholds = field(default_factory=Thresholds)  # set from the dev set
+    # Whether the model first learnt from a large corpus that is not at hand.
+    pretrained: bool = False
+    stand_ins: bool = False  # whether it has yet to learn the slots
 
     @classmethod
     def of_pairs(cls, pairs: Sequence[Pair]) -> "CorpusProfile":
@@ -84,6 +88,20 @@ class CorpusProfile:
         return cls(tuple(_SCRIPTS.split()), "()\u00a0\u202f\u200b\u200c\u200d。！？۔؟।")
 
     @classmethod
+    def of_pretrained(cls, source: Tokenizer) -> "CorpusProfile":
+        """Such a model has learnt no bytes, so it reads no script whole: only listed characters.
+
+        The stray letters of a script in which its vocabulary has hardly a piece do not count.
+        """
+        texts = [source.surfaces[n].decode() for n, p in enumerate(source.pieces) if p[:3] != "<0x"]
+        letters = {text for text in texts if len(text) == 1 and not holds(text, r"[\p{C}\p{Z}]")}
+        least = _SCRIPT_SHARE * len(texts)
+        for script in (rf"\p{{{name}}}" for name in _scripts_of(letters) if name != "Latin"):
+            if _count_holding(texts, script, least) < least:
+                letters = {letter for letter in letters if not holds(letter, script)}
+        return cls((), "".join(sorted(letters)), pretrained=True, stand_ins=True)
+
+    @classmethod
     def of_json(cls, stored: dict[str, Any]) -> "CorpusProfile":
         stored = stored | {"thresholds": Thresholds(**stored.get("thresholds", {}))}
         profile = cls(**stored)
@@ -92,8 +110,13 @@ class CorpusProfile:
             profile, scripts=scripts, number_words=tuple(profile.number_words)
         )
 
-    def with_that_of(self, earlier: "CorpusProfile") -> "CorpusProfile":
+    def with_that_of(self, earlier: "CorpusProfile", source: Tokenizer) -> "CorpusProfile":
         """For a model that has learnt from both corpora."""
+        if earlier.pretrained:  # It still reads only the characters that have pieces.
+            own = "".join(rf"\p{{{script}}}" for script in self.scripts) + escaped(self.characters)
+            learnt = {piece for piece in source.pieces if compiled(f"[ {own}]").fullmatch(piece)}
+            characters = "".join(sorted({*earlier.characters, *learnt}))
+            return dataclasses.replace(self, scripts=(), characters=characters, pretrained=True)
         return dataclasses.replace(
             self,
             scripts=tuple(dict.fromkeys(self.scripts + earlier.scripts)),

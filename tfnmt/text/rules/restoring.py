@@ -26,6 +26,7 @@ AFTER_MODEL: list[Rewrite] = [
     (DOT, ""),
     (" +", " "),
     (f" ?({OPENER}{{1,8}}) ", r" \1"),
+    (rf"([(\[„«]) ({OPENER})", r"\1\2"),
     (f" ({CLOSER}+)([^ .,;:!?)])", r"\1 \2"),
     (f" ({CLOSER})", r"\1"),
     (f" ?([{SPACER}{BLOCK}]) ?", r"\1"),

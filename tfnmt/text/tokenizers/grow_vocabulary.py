@@ -10,7 +10,7 @@ from sentencepiece import sentencepiece_model_pb2
 from tfnmt.text.patterns import compiled
 from tfnmt.text.tokenizers.learn_wordpieces import MAX_PIECE_CHARACTERS, MAX_WORD_CHARACTERS
 from tfnmt.text.tokenizers.tokenizer import WORD_START, Tokenizer
-from tfnmt.text.tokenizers.wordpieces import Wordpieces
+from tfnmt.text.tokenizers.wordpieces import PRETRAINED, Wordpieces
 from tfnmt.text.tokenizers.words import Words, commonest, count_words
 
 _LEAST_COUNT = 5  # A rarer piece could not be learnt.
@@ -41,7 +41,9 @@ def grown(
     lowest = min(piece.score for piece in model.pieces)
     for letter in (new_letters := commonest(letters, most, _LEAST_COUNT)):
         model.pieces.add(piece=letter, score=lowest)
-    if kinds.model_type != kinds.CHAR and most > len(new_letters):
+    # A pretrained model knows its own cuts far better than it could learn new ones.
+    joins = kinds.model_type != kinds.CHAR and kinds.model_prefix != PRETRAINED
+    if joins and most > len(new_letters):
         scores = {piece.piece: piece.score for piece in model.pieces}
         merges = _merges(Wordpieces(model.SerializeToString()), counts)
         for rank, (left, right) in enumerate(itertools.islice(merges, most - len(new_letters)), 1):

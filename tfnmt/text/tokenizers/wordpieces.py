@@ -12,6 +12,9 @@ from tfnmt.text.special_ids import END, PAD, START, UNKNOWN
 from tfnmt.text.tokenizers.piece_sampling import PieceSampler
 from tfnmt.text.tokenizers.tokenizer import Tokenizer
 
+# The `model_prefix` of a vocabulary that came with a pretrained model.
+PRETRAINED = "pretrained"
+
 
 class Wordpieces(Tokenizer):
     """BPE, unigram or character pieces, with bytes for the characters that it lacks."""
