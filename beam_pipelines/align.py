@@ -13,17 +13,18 @@ import numpy as np
 from beam_pipelines.aligner import Aligner, TokenPair
 from beam_pipelines.file_systems import BeamFiles
 from beam_pipelines.workspace import open_workspace
-from tfnmt.atomic import writing_folder
 from tfnmt.data.alignment.folder import LINKS_FILE
 from tfnmt.data.alignment.lexicon import FORMAT_VERSION, KIND, LEXICON_FILE, Entry, write_lexicon
 from tfnmt.data.alignment.links import SOURCE, TARGET, key_words
 from tfnmt.data.alignment.model import Expectation
 from tfnmt.data.alignment.options import AlignOptions
 from tfnmt.data.alignment.words import split_words
-from tfnmt.data.manifest import check_replaceable, write_manifest
+from tfnmt.data.bucket_folders import Output
+from tfnmt.data.manifest import write_manifest
 from tfnmt.data.prepared import PreparedData
 from tfnmt.data.records import read_shard
 from tfnmt.files.corpus_files import CorpusFiles
+from tfnmt.storage.files import Storage
 from tfnmt.text.encodings import Encoding
 from tfnmt.text.scripts import is_unsegmented
 
@@ -44,7 +45,7 @@ def align_text(
     encoding: Encoding = None,
 ) -> None:
     """Aligns words. Line n of each output file belongs to line n of the input."""
-    pairs = _split(files.pairs(encoding, BeamFiles(), Counter()), options.split)
+    pairs = _split(files.pairs(encoding, BeamFiles(beam_options), Counter()), options.split)
     _align(pairs, out, options, beam_options, None)
 
 
@@ -72,8 +73,8 @@ def _align(
     beam_options: Sequence[str],
     data: PreparedData | None,
 ) -> None:
-    check_replaceable(out, KIND, FORMAT_VERSION)
-    with open_workspace(Path(out), beam_options) as workspace, writing_folder(out) as folder:
+    output = Output(out, KIND, FORMAT_VERSION, Storage(beam_options))
+    with open_workspace(out, beam_options) as workspace, output.writing() as folder:
         aligner = Aligner(_recorded(pairs, folder), data is None, options.iterations, workspace)
         write_lexicon(folder / LEXICON_FILE, _entries(aligner.keys, aligner.counts, aligner.words))
         total = skipped = 0
@@ -101,7 +102,6 @@ def _align(
                 "reverse": aligner.model[SOURCE].tension,
             },
         )
-        check_replaceable(out, KIND, FORMAT_VERSION)  # files may have come in the meantime
     note = f"; {skipped:,} blank or over-long pairs have no links" if skipped else ""
     logger.info("Aligned %s pairs%s.", f"{total - skipped:,}", note)
 

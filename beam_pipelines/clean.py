@@ -60,7 +60,7 @@ def shuffle_distinct(
             pipeline
             | beam.Create(list(enumerate(blocks.names)))
             | beam.Map(_normalize_block, count, options, workspace)
-            | Regroup(workspace, "pairs")
+            | Regroup(workspace, "pairs", count)
             | beam.Map(_store_distinct, workspace)
         )
     for number in range(len(blocks.names)):

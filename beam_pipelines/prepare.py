@@ -1,13 +1,12 @@
 """From raw corpora to a folder of prepared data."""
 
-import contextlib
 import dataclasses
+import functools
 import json
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from beam_pipelines.blocks import write_blocks
@@ -19,15 +18,17 @@ from beam_pipelines.shards import write_shards
 from beam_pipelines.term_ranking import rank_terms
 from beam_pipelines.vocabulary import make_vocabulary
 from beam_pipelines.workspace import Workspace, open_workspace
-from tfnmt.atomic import writing_folder
+from tfnmt.data.bucket_folders import Output
 from tfnmt.data.dev_set import DevPair
-from tfnmt.data.manifest import check_replaceable
 from tfnmt.data.options import MAX_DEV_PAIRS, PrepareOptions
 from tfnmt.data.prepared import FORMAT_VERSION, KIND, REPORT_FILE, CorpusMetadata, PreparedData
 from tfnmt.errors import UserError
 from tfnmt.files.corpus_files import CorpusFiles
 from tfnmt.files.direction import in_one_direction
 from tfnmt.files.entries import LEFT_OUT
+from tfnmt.storage.files import Storage
+from tfnmt.storage.store import StorageError
+from tfnmt.storage.urls import url_of
 from tfnmt.text.encodings import Encoding
 from tfnmt.text.languages import choose_language, matching
 from tfnmt.text.normalize import normalize
@@ -40,17 +41,18 @@ REASONS = (
     *("dev_overlap", "bad_ratio", "misaligned", "held_out"),
 )
 
+# Gives a corpus's pairs, and counts the entries that it leaves out.
+_Read = Callable[[CorpusFiles, Counter[str]], Iterator[Pair]]
+
 logger = logging.getLogger(__name__)
 
 
 class _Corpus:
     """One corpus on its way through the stages."""
 
-    def __init__(
-        self, files: CorpusFiles, options: PrepareOptions, encoding: Encoding, space: Workspace
-    ) -> None:
+    def __init__(self, files: CorpusFiles, read: _Read, space: Workspace) -> None:
         self.files, self.workspace, self.dropped = files, space, Counter[str]()
-        self.blocks = write_blocks(_read(files, options, encoding, self.dropped), space)
+        self.blocks = write_blocks(read(files, self.dropped), space)
         self.read = self.blocks.pair_count + self.dropped.total()
         # Without those that never were candidates, such as a folder's other languages.
         self.own_entries = (
@@ -92,18 +94,20 @@ def prepare(
     left as it is; other prepared data there is replaced, and anything else refused. With
     `store_declared`, a target language that the files declare counts as if it had been named.
     """
-    check_replaceable(out, KIND, FORMAT_VERSION)
+    output = Output(out, KIND, FORMAT_VERSION, Storage(beam_options))
+    file_system = BeamFiles(beam_options)
+    read = functools.partial(_read, options.monolingual, encoding, file_system)
     declared = None
     if not options.monolingual:
         inherited = vocabulary.languages if vocabulary else ()
-        train, dev, declared = in_one_direction(train, dev, encoding, BeamFiles(), inherited)
-    folder, metadata = Path(out), _metadata(train, vocabulary, declared if store_declared else None)
+        train, dev, declared = in_one_direction(train, dev, encoding, file_system, inherited)
+    metadata = _metadata(train, vocabulary, declared if store_declared else None)
     languages = [*(vocabulary.languages if vocabulary else ()), *(f.language for f in metadata)]
     known = list(dict.fromkeys(filter(None, languages)))
-    dev_pairs, dev_dropped = _read_dev(dev, options, encoding, known)
-    with open_workspace(folder, beam_options) as workspace:
+    dev_pairs, dev_dropped = _read_dev(dev, read, known)
+    with open_workspace(out, beam_options) as workspace:
         corpora = [
-            _Corpus(files, options, encoding, workspace.within(f"corpus{number}"))
+            _Corpus(files, read, workspace.within(f"corpus{number}"))
             for number, files in enumerate(train)
         ]
         settings, given = dataclasses.asdict(options), vocabulary and vocabulary.fingerprint
@@ -111,10 +115,9 @@ def prepare(
             (c.blocks.digest, c.own_entries, c.files.languages, c.files.weight) for c in corpora
         ]
         inputs = fingerprint_of(texts, dev_pairs, dev_dropped.total(), settings, given, terms)
-        with contextlib.suppress(UserError):  # absent or damaged, and so made afresh
-            if (earlier := PreparedData.open(folder)).inputs_fingerprint == inputs:
-                logger.info("Reusing %s: the text and the options are unchanged.", folder)
-                return earlier
+        if earlier := _made_from(inputs, out, output, beam_options):
+            logger.info("Reusing %s: the text and the options are unchanged.", url_of(out) or out)
+            return earlier
 
         logger.info("Preparing %s pairs.", f"{sum(corpus.own_entries for corpus in corpora):,}")
         languages_of_dev = [f.language if len(known) > 1 else None for f in metadata]
@@ -141,10 +144,11 @@ def prepare(
             "dictionary_terms": len(vocabulary.terms),
             "options": settings,
         }
-        with writing_folder(folder) as staging:
+        with output.writing() as staging:
             (staging / REPORT_FILE).write_text(json.dumps(report, indent=2) + "\n")
-            write_prepared(staging, shards, metadata, vocabulary, dev_pairs, options, inputs)
-            check_replaceable(out, KIND, FORMAT_VERSION)  # files may have come in the meantime
+            write_prepared(
+                staging, shards, metadata, vocabulary, dev_pairs, options, inputs, workspace.storage
+            )
     logger.info(
         "Kept %s pairs (dropped: %s), with %s for dev and %s pieces.",
         f"{report['pairs_kept']:,}",
@@ -153,7 +157,21 @@ def prepare(
         f"{vocabulary.source.size:,}"
         + ("" if vocabulary.shared else f" + {vocabulary.target.size:,}"),
     )
-    return PreparedData.open(folder)
+    return PreparedData.of_copy(output.copy) if output.copy else PreparedData.open(out)
+
+
+def _made_from(
+    inputs: str, out: str | os.PathLike[str], output: Output, beam_options: Sequence[str]
+) -> PreparedData | None:
+    try:
+        if output.bucket and output.bucket.manifest().get("inputs_fingerprint") != inputs:
+            return None  # and need not be fetched
+        earlier = PreparedData.open(out, beam_options)
+    except StorageError:
+        raise
+    except UserError:  # absent or damaged, and so made afresh
+        return None
+    return earlier if earlier.inputs_fingerprint == inputs else None
 
 
 def _clean(
@@ -205,16 +223,20 @@ def _metadata(
 
 
 def _read(
-    files: CorpusFiles, options: PrepareOptions, encoding: Encoding, dropped: Counter[str]
+    monolingual: bool,
+    encoding: Encoding,
+    file_system: BeamFiles,
+    files: CorpusFiles,
+    dropped: Counter[str],
 ) -> Iterator[Pair]:
     """Monolingual text goes through the stages as its own translation."""
-    if options.monolingual:
-        return ((line, line) for line in files.lines(encoding, BeamFiles()))
-    return files.pairs(encoding, BeamFiles(), dropped)
+    if monolingual:
+        return ((line, line) for line in files.lines(encoding, file_system))
+    return files.pairs(encoding, file_system, dropped)
 
 
 def _read_dev(
-    dev: Sequence[CorpusFiles], options: PrepareOptions, encoding: Encoding, known: list[str]
+    dev: Sequence[CorpusFiles], read: _Read, known: list[str]
 ) -> tuple[list[DevPair], Counter[str]]:
     """The normalised pairs, and how many were left out for each reason."""
     pairs: list[DevPair] = []
@@ -225,9 +247,7 @@ def _read_dev(
             raise UserError(f"a model for {', '.join(known)} needs --languages after each --dev")
         language = choose_language(target, known) if len(known) > 1 else None
         before = len(pairs)
-        for source, target in (
-            map(normalize, p) for p in _read(files, options, encoding, left_out)
-        ):
+        for source, target in (map(normalize, p) for p in read(files, left_out)):
             if source.strip() and target.strip():
                 pairs.append(DevPair(source, target, language))
             else:

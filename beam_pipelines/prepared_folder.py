@@ -3,17 +3,15 @@
 import hashlib
 import itertools
 import json
-import shutil
 from collections import Counter
 from pathlib import Path
-
-from apache_beam.io.filesystems import FileSystems
 
 from beam_pipelines.shards import WrittenShard
 from tfnmt.data.dev_set import DevPair
 from tfnmt.data.manifest import write_manifest
 from tfnmt.data.options import PrepareOptions
 from tfnmt.data.prepared import DEV_FILES, FORMAT_VERSION, KIND, CorpusMetadata
+from tfnmt.storage.files import Storage
 from tfnmt.text.vocabulary import Vocabulary
 
 
@@ -25,6 +23,7 @@ def write_prepared(
     dev: list[DevPair],
     options: PrepareOptions,
     inputs: str,
+    storage: Storage,
 ) -> None:
     """`inputs` is the fingerprint of all that the data was made from."""
     shards = [shard for shard in shards if shard.pair_count]
@@ -35,8 +34,7 @@ def write_prepared(
     for number, shard in enumerate(shards):
         # Named by content: a trainer whose data is replaced under it fails, not mixes the two.
         name = f"train-{fingerprint[:8]}-{number:05}.tfrecord"
-        with FileSystems.open(shard.path) as source, open(folder / name, "wb") as copy:
-            shutil.copyfileobj(source, copy)
+        storage.download(shard.path, folder / name)
         listing.append({"file": name, "pairs": shard.pair_count, "corpus": shard.corpus})
     for side, name in enumerate(DEV_FILES):
         (folder / name).write_bytes("".join(f"{pair[side]}\n" for pair in dev).encode())

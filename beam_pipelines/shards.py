@@ -6,7 +6,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import apache_beam as beam
-from apache_beam.io.filesystems import FileSystems
 
 from beam_pipelines.workspace import Workspace
 from tfnmt.data.encoding import encode_pair
@@ -49,7 +48,7 @@ def _write(bucket: tuple[str, int], options: PrepareOptions, workspace: Workspac
     vocabulary, corpora = workspace.load("vocabulary")
     shard, digest = WrittenShard(workspace.path(f"{name}.tfrecord"), number), hashlib.sha256()
     masked, language = options.mask_placeholders, corpora[number].language
-    with FileSystems.create(shard.path) as file:
+    with workspace.storage.create(shard.path) as file:
         for source, target in workspace.load(name):
             record = encode_pair((source, target), vocabulary, masked, str(number), language)
             length = max(len(record.tags) + len(record.source_ids), len(record.target_ids))

@@ -21,9 +21,9 @@ WORKER_PACKAGES = (
 _NAME = f"tfnmt_workers-{version.__version__}"
 
 
-def write_wheel(folder: Path) -> Path:
+def write_wheel(folder: Path, *more_packages: str) -> Path:
     """The running code, for Beam's --extra_package."""
-    requirements = "".join(f"Requires-Dist: {name}\n" for name in WORKER_PACKAGES)
+    requirements = "".join(f"Requires-Dist: {name}\n" for name in WORKER_PACKAGES + more_packages)
     metadata = {
         "METADATA": f"Metadata-Version: 2.1\nName: tfnmt-workers\nVersion: {version.__version__}\n"
         + requirements,

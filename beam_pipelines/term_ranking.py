@@ -51,7 +51,7 @@ def rank_terms(
             pipeline
             | beam.Create(list(enumerate(blocks)))
             | beam.Map(_count_runs, len(blocks), workspace)
-            | Regroup(workspace, "runs")
+            | Regroup(workspace, "runs", len(blocks))
             | beam.Map(_store_commonest, len(blocks), workspace)
         )
     runs: dict[str, int] = {}

@@ -81,7 +81,7 @@ def _count_words(
             pipeline
             | beam.Create(list(enumerate(buckets)))
             | beam.Map(_count, len(buckets), shared, masked, workspace)
-            | Regroup(workspace, "words")
+            | Regroup(workspace, "words", len(buckets))
             | beam.Map(_store_commonest, len(buckets), workspace)
         )
     counts: list[dict[str, int]] = [{}, {}]

@@ -7,23 +7,28 @@ spares its cost per element, and keeps the corpus out of the local runner's memo
 import contextlib
 import dataclasses
 import hashlib
+import os
 import pickle
+import re
 import tempfile
+import traceback
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners import create_runner
 
 from beam_pipelines.local_workers import local_workers_confined
-from beam_pipelines.quiet import beam_logs_hidden
 from beam_pipelines.shipping import upload_to_dask, write_wheel
 from tfnmt.atomic import scratch_folder, temporary_folder
 from tfnmt.errors import UserError
 from tfnmt.locks import new_lock, remove_if_abandoned
+from tfnmt.storage.files import Storage
+from tfnmt.storage.quiet import beam_logs_hidden
+from tfnmt.storage.store import StorageError
+from tfnmt.storage.urls import joined, split, url_of
 
 # Beam's own default, Prism, is a program that it would download.
 DEFAULT_RUNNER = "FnApiRunner"
@@ -33,12 +38,15 @@ _DASK_NAMES, _DASK_RUNNER = (
     "apache_beam.runners.dask.dask_runner.DaskRunner",
 )
 _LOCAL_RUNNERS = (DEFAULT_RUNNER, "SwitchingDirectRunner", "BundleBasedDirectRunner", "PrismRunner")
+# A runner passes on a worker's error in a class of its own, or only as the text of a traceback.
+_STORAGE_ERROR = re.compile(r"(?m)\bStorageError: (.*?)(?: \[while running .*)?$")
 
 
 @dataclasses.dataclass(frozen=True)
 class Workspace:
-    folder: str  # on any of Beam's file systems; the workers must be able to reach it
+    folder: str  # local or in a bucket; the workers must be able to reach it
     flags: tuple[str, ...]
+    storage: Storage
     prefix: str = ""
 
     def within(self, name: str) -> "Workspace":
@@ -46,73 +54,91 @@ class Workspace:
         return dataclasses.replace(self, prefix=f"{self.prefix}{name}-")
 
     def path(self, name: str) -> str:
-        return FileSystems.join(self.folder, self.prefix + name)
+        return joined(self.folder, self.prefix + name)
 
     def store(self, name: str, value: Any) -> str:
         """Keeps a value for a later stage, and returns the name to `load` it by."""
-        with FileSystems.create(self.path(name)) as file:
+        with self.storage.create(self.path(name)) as file:
             pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
         return name
 
     def load(self, name: str) -> Any:
-        with FileSystems.open(self.path(name)) as file:
+        with self.storage.open(self.path(name)) as file:
             return pickle.load(file)
 
     @contextlib.contextmanager
     def pipeline(self) -> Iterator[beam.Pipeline]:
         """A pipeline that runs when its `with` block ends."""
-        with beam.Pipeline(options=PipelineOptions(list(self.flags))) as pipeline:
-            yield pipeline
+        try:
+            with beam.Pipeline(options=PipelineOptions(list(self.flags))) as pipeline:
+                yield pipeline
+        except Exception as error:
+            if found := _STORAGE_ERROR.search("".join(traceback.format_exception(error))):
+                raise StorageError(found[1]) from None
+            raise
         # Dask's runner connects anew for each pipeline, and never hangs up.
         if client := getattr(pipeline.result, "client", None):
             client.close()
 
 
 @contextlib.contextmanager
-def open_workspace(out: Path, beam_options: Sequence[str]) -> Iterator[Workspace]:
-    """A workspace under --temp_location, or else beside `out`, that is removed afterwards."""
-    flags = (f"--runner={DEFAULT_RUNNER}", *beam_options)  # the last --runner counts
+def open_workspace(out: str | os.PathLike[str], beam_options: Sequence[str]) -> Iterator[Workspace]:
+    """A workspace under --temp_location, or else beside `out`, that is removed afterwards.
+
+    A job that runs on this machine alone keeps its working files off `out`'s bucket.
+    """
+    storage = Storage(beam_options)
+    flags = (f"--runner={DEFAULT_RUNNER}", *storage.beam_options)  # the last --runner counts
     with contextlib.ExitStack() as cleanup:
         cleanup.enter_context(beam_logs_hidden())
         if PipelineOptions(list(flags)).get_all_options()["runner"].lower() in _DASK_NAMES:
             flags += (f"--runner={_DASK_RUNNER}",)
         runner, options = _checked(flags)
+        location, out_url = options["temp_location"], url_of(out)
         if runner in _LOCAL_RUNNERS:
             cleanup.enter_context(local_workers_confined())
         else:
-            wheel = write_wheel(cleanup.enter_context(temporary_folder()))
+            location = location or (split(out_url)[0] if out_url else None)
+            packages = ["boto3"] if str(location).startswith("s3:") else []
+            wheel = write_wheel(cleanup.enter_context(temporary_folder()), *packages)
             flags += _cluster_flags(runner, options, wheel)
-        location = options["temp_location"]
-        if location and FileSystems.get_scheme(location):
-            folder = cleanup.enter_context(_remote_scratch_folder(location))
+        scratch: contextlib.AbstractContextManager[str | Path]
+        if not location:
+            scratch = temporary_folder() if out_url else scratch_folder(out)
+        elif url := url_of(location):
+            scratch = _remote_scratch_folder(url, storage)
         else:
-            beside = Path(location, "tfnmt") if location else out
-            folder = str(cleanup.enter_context(scratch_folder(beside)))
-        yield Workspace(folder, flags)
+            scratch = scratch_folder(Path(location, "tfnmt"))
+        yield Workspace(str(cleanup.enter_context(scratch)), flags, storage)
 
 
 @contextlib.contextmanager
-def _remote_scratch_folder(location: str) -> Iterator[str]:
-    """A store has no locks, so the folder's is kept on the machine that starts the job."""
+def _remote_scratch_folder(location: str, storage: Storage) -> Iterator[str]:
+    """A bucket has no locks, so the folder's is kept on the machine that starts the job."""
     locks = Path(tempfile.gettempdir())
     prefix = f"tfnmt-{hashlib.sha256(location.rstrip('/').encode()).hexdigest()[:16]}.lock-"
 
     def folder_of(token: str) -> str:
-        return FileSystems.join(location, f"tfnmt-{token}", "")
+        return joined(location, f"tfnmt-{token}")
 
-    for lock in locks.glob(f"{prefix}*"):
+    def remove(token: str) -> None:
+        try:
+            storage.delete_folder(folder_of(token))
+        except BaseException:
+            (locks / f"{prefix}{token}.left").touch()  # A free lock leaves it to the next job.
+            raise
+
+    for lock in list(locks.glob(f"{prefix}*")):
         if remove_if_abandoned(lock):
-            with contextlib.suppress(OSError):  # It may be gone already.
-                FileSystems.delete([folder_of(lock.name.removeprefix(prefix))])
+            remove(lock.name.removeprefix(prefix).removesuffix(".left"))
     with new_lock(locks, prefix) as token:
         try:
-            FileSystems.mkdirs(folder := folder_of(token))
-        except ValueError as error:
-            raise UserError(f"cannot use --temp_location: {error}") from None
-        try:
-            yield folder
-        finally:
-            FileSystems.delete([folder])
+            yield folder_of(token)
+        except BaseException:
+            with contextlib.suppress(StorageError):  # The first error says more.
+                remove(token)
+            raise
+        remove(token)
 
 
 def _cluster_flags(runner: str, options: dict[str, Any], wheel: Path) -> tuple[str, ...]:

@@ -35,15 +35,12 @@ class MockStore(LocalFileSystem):
     def exists(self, path):
         return Path(local(path)).exists()
 
-    def mkdirs(self, path):
-        Path(local(path)).mkdir()
-
     def has_dirs(self):
         return False
 
     def _list(self, prefix):
-        files = Path(local(prefix)).rglob("*")
-        return (FileMetadata(f"mock://{file}", 1) for file in files if file.is_file())
+        files = filter(Path.is_file, Path(local(prefix)).rglob("*"))
+        return (FileMetadata(f"mock://{file}", file.stat().st_size) for file in files)
 
     def delete(self, paths):
         for path in map(Path, map(local, paths)):

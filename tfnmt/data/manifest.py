@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from tfnmt.errors import UserError
 from tfnmt.formats import check_version
 
 MANIFEST = "manifest.json"
+INCOMPLETE = "incomplete"  # marks that of a folder whose upload has not ended
 _FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db"}
 
 
@@ -23,10 +25,15 @@ def read_manifest(folder: Path, kind: str, newest: int) -> dict[str, Any]:
     """Raises UserError unless the folder is of that kind, in a version that we can read."""
     if not folder.is_dir():
         raise UserError(f"cannot open the {kind} in {folder}: there is no such folder")
-    manifest = _parse(folder, kind)
+    return checked_manifest(_content(folder), str(folder), kind, newest)
+
+
+def checked_manifest(content: bytes, folder: str, kind: str, newest: int) -> dict[str, Any]:
+    manifest = _parse(content, folder, kind, newest)
     if manifest is None:
         raise UserError(f"{folder} holds no {kind}: it has no valid {MANIFEST} for that")
-    check_version(manifest.get("format_version"), newest, str(folder))
+    if manifest.get(INCOMPLETE):
+        raise UserError(f"the upload of {folder} has not ended; if it failed, run its job again")
     return manifest
 
 
@@ -39,21 +46,32 @@ def check_replaceable(out: str | os.PathLike[str], kind: str, newest: int) -> No
         raise UserError(f"{out} is a file; the output needs a folder")
     if folder.samefile(".") or os.path.ismount(folder.resolve()):
         raise UserError(f"{folder} is the current folder or a mount point; name a folder inside it")
+    names = (path.name for path in folder.iterdir())
+    check_only_ours(os.fspath(out), names, _content(folder), kind, newest)
+
+
+def check_only_ours(out: str, names: Iterable[str], content: bytes, kind: str, newest: int) -> None:
+    """`names` are the files in `out`, and `content` is that of its manifest."""
     ours = set(_FILE_BROWSER_LITTER)
-    if _parse(folder, kind) is not None:
-        ours |= {MANIFEST, *read_manifest(folder, kind, newest)["files"]}
-    if foreign := sorted(path.name for path in folder.iterdir() if path.name not in ours):
+    if manifest := _parse(content, out, kind, newest):
+        ours |= {MANIFEST, *manifest["files"]}
+    if foreign := sorted(set(names) - ours):
         raise UserError(
             f"will not replace {out}: it holds {foreign[0]}, which is no part of the {kind}; "
             "name a new or empty folder"
         )
 
 
-def _parse(folder: Path, kind: str) -> dict[str, Any] | None:
+def _content(folder: Path) -> bytes:
+    return (folder / MANIFEST).read_bytes() if (folder / MANIFEST).is_file() else b""
+
+
+def _parse(content: bytes, folder: str, kind: str, newest: int) -> dict[str, Any] | None:
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-    except (FileNotFoundError, IsADirectoryError, ValueError):
+        manifest = json.loads(content)
+    except ValueError:
         return None
     if not isinstance(manifest, dict) or manifest.get("format") != f"tfnmt {kind}":
         return None
+    check_version(manifest.get("format_version"), newest, folder)
     return manifest if isinstance(manifest.setdefault("files", {}), dict) else None

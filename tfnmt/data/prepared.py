@@ -1,19 +1,22 @@
 """The folder that `prepare` writes and training reads."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
+from tfnmt.data.bucket_folders import BucketFolder, LocalCopy
 from tfnmt.data.dataset import batched_dataset
 from tfnmt.data.dev_set import DevPair
 from tfnmt.data.encoding import encode_pair
 from tfnmt.data.manifest import MANIFEST, read_manifest
 from tfnmt.data.records import Record, read_shard
 from tfnmt.errors import UserError
+from tfnmt.storage.files import Storage
+from tfnmt.storage.urls import url_of
 from tfnmt.text.lines import read_lines
 from tfnmt.text.parallel import pair_lines
 from tfnmt.text.vocabulary import Vocabulary
@@ -55,13 +58,28 @@ class PreparedData:
     is_masked: bool  # whether the ids spell slots in place of placeholders
     is_monolingual: bool
     dev_languages: list[tuple[str | None, int]]  # each with its number of pairs, in their order
+    # If the data lives in a bucket, this keeps `folder` for as long as it is needed.
+    copy: LocalCopy | None = field(default=None, compare=False, repr=False)
 
     @property
     def pair_count(self) -> int:
         return sum(shard.pairs for shard in self.shards)
 
     @classmethod
-    def open(cls, folder: str | os.PathLike[str]) -> "PreparedData":
+    def open(
+        cls, folder: str | os.PathLike[str], beam_options: Sequence[str] = ()
+    ) -> "PreparedData":
+        """Data in a bucket is fetched into a temporary folder, which lasts as long as the result.
+
+        Args:
+            folder: a local folder, or a URL such as s3://bucket/data.
+            beam_options: a bucket's endpoint and keys, unless the environment has them.
+        """
+        if url := url_of(folder):
+            bucket = BucketFolder(url, KIND, FORMAT_VERSION, Storage(beam_options))
+            copy = LocalCopy(bucket.url)
+            bucket.download(copy.folder)
+            return cls.of_copy(copy)
         folder = Path(folder)
         manifest = read_manifest(folder, KIND, FORMAT_VERSION)
         try:
@@ -87,6 +105,13 @@ class PreparedData:
         except (AttributeError, KeyError, TypeError, ValueError):
             raise UserError(f"{folder / MANIFEST} is damaged; prepare the data again") from None
         return data
+
+    @classmethod
+    def of_copy(cls, copy: LocalCopy) -> "PreparedData":
+        try:
+            return replace(cls.open(copy.folder), copy=copy)
+        except UserError as error:
+            raise UserError(str(error).replace(str(copy.folder), copy.url)) from None
 
     def dev_pairs(self) -> list[DevPair]:
         """Normalised, with neither side blank. Monolingual text is its own reference."""

@@ -71,7 +71,7 @@ def text_corpus(
             store_declared=own is None or bool(own.languages),
         )
 
-    files = BeamFiles()
+    files = BeamFiles(beam_options)
     # Runs store a hash of this list, so an option that is not used must add nothing to it.
     general = encoding.general if isinstance(encoding, Encodings) else encoding
     identity: list[object] = [len(train), general, terms, vocabulary and vocabulary.fingerprint]
@@ -94,12 +94,13 @@ def text_corpus(
     )
 
 
-def vocabulary_in(folder: PathLike | None) -> Vocabulary | None:
+def vocabulary_in(folder: PathLike | None, beam_options: Sequence[str]) -> Vocabulary | None:
     """Of a run, or of prepared data."""
     if not folder:
         return None
-    is_run = Path(folder, MANIFEST).exists()
-    return (Run.open(Path(folder)) if is_run else PreparedData.open(Path(folder))).vocabulary
+    if Path(folder, MANIFEST).exists():
+        return Run.open(Path(folder)).vocabulary
+    return PreparedData.open(folder, beam_options).vocabulary
 
 
 def dictionary_in(

@@ -4,17 +4,17 @@ import dataclasses
 import json
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from tfnmt.atomic import temporary_folder
 from tfnmt.data import prepared
-from tfnmt.data.alignment import lexicon
 from tfnmt.data.alignment.folder import LINKS_FILE, Link, parse_links
 from tfnmt.data.alignment.options import AlignOptions
 from tfnmt.data.options import PrepareOptions
 from tfnmt.errors import UserError
 from tfnmt.quiet import quietly
+from tfnmt.storage.files import Storage
+from tfnmt.storage.urls import joined, url_of
 from tfnmt.workflows.arguments import EncodingNames, PathLike, encodings_in
 from tfnmt.workflows.corpora import dictionary_in, vocabulary_in
 from tfnmt.workflows.given_text import Text, corpora_in, only_corpus
@@ -34,14 +34,14 @@ class Prepared(prepared.PreparedData):
         return self.location
 
 
-class Alignment(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Alignment:
     folder: str
+    beam_options: Sequence[str] = dataclasses.field(default=(), repr=False)  # may hold a key
 
     def links(self) -> Iterator[list[Link]]:
         """For each pair, the source and target positions that are linked."""
-        from beam_pipelines.file_systems import fetched
-
-        with fetched(self.folder) as folder, open(folder / LINKS_FILE, "rb") as file:
+        with Storage(self.beam_options).open(joined(self.folder, LINKS_FILE)) as file:
             yield from map(parse_links, file)
 
 
@@ -73,23 +73,21 @@ def prepare(
         out: a new folder, or one that this wrote.
         **options: a recipe's `Prepare` settings, such as `vocabulary_size` and `max_length`.
     """
-    settings, encoding, out = PrepareOptions(**options), encodings_in(encoding), os.fspath(out)
+    settings, encoding, out = PrepareOptions(**options), encodings_in(encoding), _named(out)
     corpora = corpora_in(train, languages), corpora_in(dev, languages)
 
-    from beam_pipelines.file_systems import published
     from beam_pipelines.prepare import prepare
 
-    with published(out, prepared.KIND, prepared.FORMAT_VERSION) as folder:
-        data = prepare(
-            *corpora,
-            folder,
-            settings,
-            encoding=encoding,
-            vocabulary=vocabulary_in(vocabulary),
-            terms=dictionary_in(terms, corpora[0], encoding),
-            beam_options=beam_options,
-        )
-        report = json.loads((folder / prepared.REPORT_FILE).read_bytes())
+    data = prepare(
+        *corpora,
+        out,
+        settings,
+        encoding=encoding,
+        vocabulary=vocabulary_in(vocabulary, beam_options),
+        terms=dictionary_in(terms, corpora[0], encoding),
+        beam_options=beam_options,
+    )
+    report = json.loads((data.folder / prepared.REPORT_FILE).read_bytes())
     fields = {field.name: getattr(data, field.name) for field in dataclasses.fields(data)}
     return Prepared(**fields, location=out, report=report)
 
@@ -112,24 +110,21 @@ def align(
         out: a new folder, or one that this wrote.
         **options: `iterations`, `method` and `split`, as the command has them.
     """
-    settings, encoding, out = AlignOptions(**options), encodings_in(encoding), os.fspath(out)
+    settings, encoding, out = AlignOptions(**options), encodings_in(encoding), _named(out)
     if (train is None) == (data is None):
         raise UserError("give either train or data")
     if data and (encoding or settings.split != AlignOptions().split):
         raise UserError("--encoding and --split are for --train; prepared data needs neither")
 
     from beam_pipelines.align import align_prepared, align_text
-    from beam_pipelines.file_systems import fetched, published
 
-    with published(out, lexicon.KIND, lexicon.FORMAT_VERSION) as folder:
-        if train is not None:
-            corpus = only_corpus(train, languages)
-            align_text(corpus, folder, beam_options, options=settings, encoding=encoding)
-        elif data is not None:
-            with fetched(os.fspath(data)) as local:
-                pairs = prepared.PreparedData.open(local)
-                align_prepared(pairs, folder, beam_options, options=settings)
-    return Alignment(out)
+    if train is not None:
+        corpus = only_corpus(train, languages)
+        align_text(corpus, out, beam_options, options=settings, encoding=encoding)
+    elif data is not None:
+        pairs = prepared.PreparedData.open(data, beam_options)
+        align_prepared(pairs, out, beam_options, options=settings)
+    return Alignment(out, beam_options)
 
 
 @quietly()
@@ -161,20 +156,21 @@ def terms(
     if not 1 <= count <= _MOST_TERMS:
         raise UserError(f"--count must be from 1 to {_MOST_TERMS:,}, not {count}")
 
-    from beam_pipelines.file_systems import exists, published_file
     from beam_pipelines.terms import find_terms
 
-    if out and exists(os.fspath(out)):  # It may hold hours of a person's screening.
-        raise UserError(f"{out} exists; delete it, or choose another --out")
-    with published_file(os.fspath(out)) if out else temporary_folder() as path:
+    with temporary_folder() as scratch:
         rows = find_terms(
             only_corpus(domain, languages),
             train is not None,
             None if general is None else only_corpus(general),
-            path if out else Path(path, "terms.tsv"),
+            out or scratch / "terms.tsv",
             count,
             rare=keep_rare,
             encoding=encodings_in(encoding),
             beam_options=beam_options,
         )
     return [Term(*row) for row in rows]
+
+
+def _named(path: PathLike) -> str:
+    return url_of(path) or os.fspath(path)

@@ -113,7 +113,7 @@ class Run(stored.Run):
                 texts,
                 corpora_in(dev, languages),
                 encoding,
-                corpora.vocabulary_in(vocabulary),
+                corpora.vocabulary_in(vocabulary, beam_options),
                 corpora.dictionary_in(terms, texts, encoding),
                 beam_options,
             )

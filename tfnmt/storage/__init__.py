@@ -1,0 +1,1 @@
+"""Files in buckets. No cloud library, and no Beam, is imported until a path needs it."""
