@@ -69,16 +69,18 @@ class Workspace:
     @contextlib.contextmanager
     def pipeline(self) -> Iterator[beam.Pipeline]:
         """A pipeline that runs when its `with` block ends."""
+        pipeline = beam.Pipeline(options=PipelineOptions(list(self.flags)))
         try:
-            with beam.Pipeline(options=PipelineOptions(list(self.flags))) as pipeline:
+            with pipeline:
                 yield pipeline
         except Exception as error:
             if found := _STORAGE_ERROR.search("".join(traceback.format_exception(error))):
                 raise StorageError(found[1]) from None
             raise
-        # Dask's runner connects anew for each pipeline, and never hangs up.
-        if client := getattr(pipeline.result, "client", None):
-            client.close()
+        finally:
+            # Dask's runner connects anew for each pipeline, and never hangs up.
+            if client := getattr(getattr(pipeline, "result", None), "client", None):
+                client.close()
 
 
 @contextlib.contextmanager

@@ -89,7 +89,9 @@ def test_inputs_working_files_and_outputs_may_be_on_another_file_system(expected
 
 
 @pytest.mark.slow
-def test_a_dask_cluster_gives_the_local_results_and_leaves_no_folder(expected, tmp_path):
+def test_a_dask_cluster_gives_the_local_results_and_leaves_no_folder(
+    expected, tmp_path, bucket, only_options, capsys
+):
     distributed = pytest.importorskip("distributed")
     (address,), cluster, work = free_addresses(1), tmp_path / "cluster", tmp_path / "work"
     cluster.mkdir(), work.mkdir()
@@ -131,6 +133,20 @@ def test_a_dask_cluster_gives_the_local_results_and_leaves_no_folder(expected, t
             == expected
         )
         assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+        # The workers have the bucket's key from the options alone, and share no disk with the job.
+        dask = ["--", "--runner=DaskRunner", f"--dask_client_address={address}", *only_options]
+        files = [bucket.put(name, expected[Path(name)]) for name in ("train.src", "train.tgt")]
+        data, links, terms = (f"{bucket.url}/{name}" for name in ("data", "links", "terms.tsv"))
+        prepare = ["prepare", "--train", *files, "--out", data, *dask]
+        bucket.dies_at = lambda method, path: method == "GET" and "regroup" in path
+        assert main(prepare) == 1
+        assert capsys.readouterr().err.endswith("does not answer\n")
+        bucket.revive()
+        assert main(prepare) == 0
+        assert main(["align", "--data", data, "--iterations", "2", "--out", links, *dask]) == 0
+        assert main(["terms", "--train", *files, "--out", terms, *dask]) == 0
+        assert bucket.contents() == {str(n): c for n, c in expected.items() if c is not False}
 
 
 @pytest.mark.slow

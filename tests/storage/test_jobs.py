@@ -2,10 +2,13 @@
 
 import gzip
 import logging
+import os
 import sys
+from pathlib import Path
 
 import pytest
 
+import tfnmt
 from tests.support.corpora import generated_pairs, write_pairs
 from tests.support.s3_server import KEY_ID, SECRET
 from tfnmt.commands.main import main
@@ -151,3 +154,12 @@ def test_a_missing_key_or_extra_is_named(bucket, only_options, text, capsys, mon
     assert "no key was found" in error_of(capsys, *words, "--", only_options[0])
     monkeypatch.setitem(sys.modules, "boto3", None)
     assert "pip install '.[s3]'" in error_of(capsys, *words, "--", *only_options)
+
+
+def test_python_gets_results_that_it_can_read_and_that_show_no_key(bucket, only_options):
+    given = {"beam_options": only_options}
+    data = tfnmt.prepare(PAIRS, out=Path(f"{bucket.url}/data"), **given)
+    assert os.fspath(data) == f"{bucket.url}/data" and data.dev_pairs()
+    alignment = tfnmt.align(data=data, out=f"{bucket.url}/links", iterations=1, **given)
+    assert len(list(alignment.links())) == data.pair_count == data.report["pairs_kept"]
+    assert SECRET not in repr((data, alignment))

@@ -59,7 +59,7 @@ class PreparedData:
     is_monolingual: bool
     dev_languages: list[tuple[str | None, int]]  # each with its number of pairs, in their order
     # If the data lives in a bucket, this keeps `folder` for as long as it is needed.
-    copy: LocalCopy | None = field(default=None, compare=False, repr=False)
+    copy: LocalCopy | None = field(default=None, compare=False, repr=False, kw_only=True)
 
     @property
     def pair_count(self) -> int:

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -98,6 +98,7 @@ class CheckpointFolder:
         self.folder = folder
         self.best = folder / "best.npz"
         self.start = folder / "start.npz"
+        self.after_save: Callable[[], None] = lambda: None
 
     def paths(self) -> list[Path]:
         """Newest first."""
@@ -125,6 +126,7 @@ class CheckpointFolder:
         for other, path in by_step.items():
             if other not in kept:
                 path.unlink()
+        self.after_save()
 
     def _by_step(self) -> dict[int, Path]:
         matches = {

@@ -16,6 +16,7 @@ from tfnmt.formats import check_version
 from tfnmt.quiet import start_tensorflow
 from tfnmt.runs.checkpoints import Arrays, CheckpointFolder, assign, read_checkpoint
 from tfnmt.search.options import SearchOptions
+from tfnmt.storage.urls import url_of
 from tfnmt.text.rules.profile import CorpusProfile
 from tfnmt.text.vocabulary import Vocabulary
 
@@ -159,6 +160,8 @@ class Run:
 
 def read_manifest(folder: Path) -> dict[str, Any]:
     """The contents of run.json, if this release can read the run."""
+    if url := url_of(folder):
+        raise UserError(f"{url} is in a bucket; name a local copy of that run")
     if not (folder / MANIFEST).is_file():
         reason = f"it has no {MANIFEST}" if folder.exists() else "it does not exist"
         raise UserError(f"{folder} is not a run folder: {reason}")

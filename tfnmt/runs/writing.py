@@ -29,7 +29,7 @@ from tfnmt.runs.run import (
 from tfnmt.text.rules.profile import CorpusProfile
 from tfnmt.text.vocabulary import Vocabulary
 
-_LOCK = "train.lock"
+LOCK = "train.lock"
 _SHORTEST_SOURCE_LIMIT = 32
 # What stands for the statistics of a corpus that is not at hand.
 _IMPORTED_LIMITS = {"max_source_length": 200, "length_ratio": 2.5}
@@ -43,16 +43,12 @@ _FREE_SETTINGS = ("Training.layout", "Training.device_tokens", "Training.precisi
 def locked_run_folder(folder: Path) -> Iterator[Run | None]:
     """Keeps other trainers out of `folder`. Yields the run in it, if that has saved weights."""
     created = not folder.exists()
-    if not created and not (folder / MANIFEST).exists() and not _holds_only(folder, _LOCK):
+    if not created and not (folder / MANIFEST).exists() and not _holds_only(folder, LOCK):
         raise UserError(f"{folder} exists and is not a run folder; choose another with --run")
     if (folder / MANIFEST).exists():
         read_manifest(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / _LOCK)
-    try:
-        lock.acquire(timeout=0)
-    except filelock.Timeout:
-        raise UserError(f"another trainer is running in {folder}") from None
+    lock = trainer_lock(folder).lock
     try:
         if not (folder / MANIFEST).exists():
             _write_manifest(folder, {})
@@ -62,9 +58,17 @@ def locked_run_folder(folder: Path) -> Iterator[Run | None]:
             raise UserError(f"{folder} was imported; give it as --init-from, with a new --run")
         yield run if run.has_weights() else None
     finally:
-        if created and _holds_only(folder, _LOCK, MANIFEST):  # The input was refused.
+        if created and _holds_only(folder, LOCK, MANIFEST):  # The input was refused.
             shutil.rmtree(folder)
         lock.release()
+
+
+def trainer_lock(folder: Path) -> filelock.AcquireReturnProxy:
+    """Takes the lock, which a `with` block then lets go of."""
+    try:
+        return filelock.FileLock(folder / LOCK).acquire(timeout=0)
+    except filelock.Timeout:
+        raise UserError(f"another trainer is running in {folder}") from None
 
 
 def start_run(

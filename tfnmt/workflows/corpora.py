@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfnmt.atomic import scratch_folder
-from tfnmt.data.prepared import PreparedData
+from tfnmt.data.bucket_folders import BucketFolder
+from tfnmt.data.prepared import FORMAT_VERSION, KIND, PreparedData
 from tfnmt.errors import UserError
 from tfnmt.runs.run import MANIFEST, Run
+from tfnmt.storage.files import Storage
+from tfnmt.storage.urls import url_of
 from tfnmt.text.encodings import Encoding, Encodings, encodings_of
 from tfnmt.text.vocabulary import Vocabulary
 from tfnmt.workflows.arguments import PathLike
@@ -42,6 +45,21 @@ class Corpus(NamedTuple):
 def prepared_corpus(data: PreparedData) -> Corpus:
     """The output of `tfnmt prepare`."""
     return Corpus(data.folder.resolve().name, str(data.folder), data.fingerprint, data)
+
+
+def stored_corpus(folder: PathLike, beam_options: Sequence[str]) -> Corpus:
+    """The same by its folder. A bucket's is fetched into the run, and read there in each epoch."""
+    if not (url := url_of(folder)):
+        return prepared_corpus(PreparedData.open(folder))
+    bucket = BucketFolder(url, KIND, FORMAT_VERSION, Storage(beam_options))
+
+    def fetch(out: Path, *_: object) -> PreparedData:
+        _logger.info("Fetching %s into %s.", bucket.url, out)
+        bucket.download(out)
+        return PreparedData.open(out)
+
+    fingerprint = str(bucket.manifest().get("fingerprint"))
+    return Corpus(bucket.url.rpartition("/")[2], bucket.url, fingerprint, fetch)
 
 
 def text_corpus(
@@ -153,7 +171,7 @@ def _digest_of_rows(corpus: Sentences) -> str:
 
 
 def _digest(name: str, files: "LocalFiles") -> str:
-    if "://" not in name and not Path(name).is_file():
+    if not url_of(name) and not Path(name).is_file():
         # A pipe could be read only once, and a rerun must be able to recognise its corpus.
         raise UserError(
             f"{name} {'is not a regular file' if Path(name).exists() else 'does not exist'}"

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.quiet import quietly
 from tfnmt.runs import run as stored
+from tfnmt.runs.mirror import mirror_of
 from tfnmt.runtime.translator import GlossarySource, Translator
+from tfnmt.storage.urls import url_of
 from tfnmt.workflows import corpora, describing, documents, evaluating, exporting, scoring
 from tfnmt.workflows.arguments import EncodingNames, PathLike, Paths, encodings_in, paths_in
 from tfnmt.workflows.distilling import STUDENT_CONFIG, distilled_corpus
@@ -27,10 +28,13 @@ class Run(stored.Run):
     """A run folder. It stands for its path wherever one is taken.
 
     Args:
-        folder: where `Run.train` or `tfnmt train` wrote it.
+        folder: where `Run.train` or `tfnmt train` wrote it. A bucket's is fetched into runs/.
+        beam_options: that bucket's endpoint and keys, unless the environment has them.
     """
 
-    def __init__(self, folder: PathLike) -> None:
+    def __init__(self, folder: PathLike, beam_options: Sequence[str] = ()) -> None:
+        if mirror := mirror_of(folder, beam_options):
+            folder = mirror.pull_existing()
         super().__init__(stored.Run.open(Path(folder)).folder)
         self._translator = functools.lru_cache(1)(functools.partial(Translator, self.folder))
 
@@ -98,11 +102,11 @@ class Run(stored.Run):
         if train is not None and data:
             raise UserError("give train or data, not both")
         configs = paths_in(config)
-        resuming = folder is not None and Path(folder, stored.MANIFEST).exists()
+        resuming = folder and (url_of(folder) or Path(folder, stored.MANIFEST).exists())
         if not (configs or bind or init_from or resuming):
             raise UserError("choose a recipe, such as --config configs/transformer.gin")
         given = given_bindings(configs, bind, steps, minutes)
-        parent = cls(init_from) if init_from else None
+        parent = cls(init_from, beam_options) if init_from else None
         if parent and not parent.has_weights():
             raise UserError(f"{parent.folder} has no checkpoint to start from")
         named = {"ElmoEmbedding": elmo, "TargetElmo": target_elmo}
@@ -118,14 +122,14 @@ class Run(stored.Run):
                 beam_options,
             )
         elif data:
-            corpus = corpora.prepared_corpus(PreparedData.open(Path(data)))
+            corpus = corpora.stored_corpus(data, beam_options)
         elif parent:
             corpus = corpora.prepared_corpus(parent.prepared_data())
         else:
             corpus = corpora.sample_corpus(beam_options)
         starts = [*([parent.folder] if parent else []), *language_models.values()]
         folder = Path(folder or default_folder(configs, given, corpus, starts))
-        TrainingJob(
+        trained = TrainingJob(
             folder,
             given,
             corpus,
@@ -138,7 +142,7 @@ class Run(stored.Run):
             on_trained=on_trained,
             beam_options=beam_options,
         ).run()
-        return cls(folder)
+        return cls(trained)
 
     @quietly()
     def distill(
@@ -159,15 +163,15 @@ class Run(stored.Run):
             steps, minutes, folder, bind, beam_options: as for `Run.train`.
             **options: `export`, `callbacks` and `on_trained`, as for `Run.train`.
         """
-        teacher, configs = Run(self), paths_in(config or STUDENT_CONFIG)
+        teacher, configs = Run(self, beam_options), paths_in(config or STUDENT_CONFIG)
         given = given_bindings(configs, bind, steps, minutes)
         corpus = distilled_corpus(teacher, beam_options)
         folder = Path(folder or default_folder(configs, given, corpus))
         inherited = {"Prepare": teacher.settings_to_hand_on()["Prepare"]}
-        TrainingJob(
+        trained = TrainingJob(
             folder, given, corpus, inherited=inherited, beam_options=beam_options, **options
         ).run()
-        return Run(folder)
+        return Run(trained)
 
     evaluate = evaluating.evaluate
     export = exporting.export

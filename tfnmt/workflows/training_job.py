@@ -1,5 +1,6 @@
 """The path from a corpus to exports, which `train` and `distill` share."""
 
+import contextlib
 import gc
 import logging
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ from tfnmt.config.bindings import Bindings, Reference, differences
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.quiet import start_tensorflow
+from tfnmt.runs.mirror import DATA, data_url, mirror_of
 from tfnmt.runs.run import Run
 from tfnmt.runs.writing import (
     check_same_recipe,
@@ -20,7 +22,7 @@ from tfnmt.runs.writing import (
     start_run,
 )
 from tfnmt.training.distribute.cluster import Cluster, cluster_from_environment
-from tfnmt.workflows.corpora import SAMPLE, Corpus
+from tfnmt.workflows.corpora import SAMPLE, Corpus, stored_corpus
 from tfnmt.workflows.exporting import EXPORTS, export_run
 from tfnmt.workflows.run_alignment import ensure_alignment
 
@@ -29,7 +31,6 @@ if TYPE_CHECKING:
 
     from tfnmt.config.recipe import Recipe
 
-_DATA = "data"
 # Each configurable that holds a language model, and the model's setting that takes it.
 _LANGUAGE_MODEL_SETTINGS = {"ElmoEmbedding": "source_embedding", "TargetElmo": "target_embedding"}
 
@@ -52,13 +53,18 @@ class TrainingJob:
     export: bool = True
     callbacks: Sequence["keras.callbacks.Callback"] = ()
     on_trained: Callable[[Run], None] | None = None
-    beam_options: Sequence[str] = ()
+    beam_options: Sequence[str] = field(default=(), repr=False)  # may hold a key
 
-    def run(self) -> None:
+    def run(self) -> Path:
+        """Returns the run's local folder."""
+        if mirror := mirror_of(self.folder, self.beam_options):
+            self.folder = mirror.folder
         cluster = cluster_from_environment()
         if cluster and (cluster.is_server or cluster.worker.number):
             self._follow(cluster)
-            return
+            return self.folder
+        if mirror:
+            mirror.pull()
         with locked_run_folder(self.folder) as begun:
             start_tensorflow()
             from tfnmt.training.distribute.devices import Team, choose_devices
@@ -77,12 +83,16 @@ class TrainingJob:
                     "Run folder: %s (%s training pairs)", self.folder, f"{data.pair_count:,}"
                 )
                 team.gather()
-                Trainer(run, recipe, data, devices, self.parent, self.callbacks).train()
+                with mirror.following(run) if mirror else contextlib.nullcontext():
+                    Trainer(run, recipe, data, devices, self.parent, self.callbacks).train()
                 if self.on_trained:
                     self.on_trained(run)
                 if self.export and not recipe.objective.is_monolingual:
                     _export(run, recipe)
+                    if mirror:
+                        mirror.push()
                 team.gather()
+        return self.folder
 
     def _follow(self, cluster: Cluster) -> None:
         """What every process but the chief does. It writes nothing."""
@@ -131,7 +141,7 @@ class TrainingJob:
             raise UserError("this recipe improves a trained model; name its run with --init-from")
         data = corpus.data
         if not isinstance(data, PreparedData):
-            data = data(self.folder / _DATA, recipe, parent.vocabulary if parent else None)
+            data = data(self.folder / DATA, recipe, parent.vocabulary if parent else None)
         _check_data(data, recipe, reads_terms)
         settled: Bindings = {}
         if corpus.identity == SAMPLE and not (recipe.budget.steps or recipe.budget.minutes):
@@ -154,6 +164,9 @@ class TrainingJob:
                 f"{run.folder} holds a run that did not start from {self.parent.folder}; "
                 "choose a new folder with --run, or leave --init-from out to resume"
             )
+        url, is_here = data_url(run.manifest), (run.folder / run.manifest["data"]).is_dir()
+        if self.only_if_new and url and not is_here:
+            self.corpus, self.only_if_new = stored_corpus(url, self.beam_options), False
         data = run.prepared_data() if self.only_if_new else self._same_data(run, recipe)
         return resume_run(run, recipe.bindings, data), recipe, data
 
@@ -161,7 +174,8 @@ class TrainingJob:
         corpus = self.corpus
         if isinstance(corpus.data, PreparedData):
             return corpus.data
-        if corpus.identity != run.manifest["corpus"]["identity"]:
+        known = run.manifest["corpus"]["identity"], run.manifest["data_fingerprint"]
+        if corpus.identity not in known:
             raise other_run_error(
                 run,
                 f"another corpus: the text of {corpus.description} is not what "
@@ -170,7 +184,7 @@ class TrainingJob:
         if (run.folder / run.manifest["data"]).is_dir():
             return run.prepared_data()
         return corpus.data(
-            run.folder / _DATA, recipe, self.parent.vocabulary if self.parent else None
+            run.folder / DATA, recipe, self.parent.vocabulary if self.parent else None
         )
 
 
