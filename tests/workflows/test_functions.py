@@ -11,6 +11,7 @@ import sacrebleu
 
 import tfnmt
 from tfnmt.commands.main import main
+from tfnmt.data.prepared import PreparedData
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def test_sentences_are_prepared_as_their_files_are(pairs, sample_files, tmp_path
     assert capfd.readouterr() == ("", "")
     words = "--out", str(tmp_path / "filed"), "--vocabulary-size", "400"
     assert main(["prepare", "--train", *sample_files.test, *words]) == 0
-    assert data.fingerprint == type(data).__base__.open(tmp_path / "filed").fingerprint
+    assert data.fingerprint == PreparedData.open(tmp_path / "filed").fingerprint
     assert data.report["dropped"] == json.loads(capfd.readouterr().out)["dropped"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["filed", "given"]
 

@@ -83,7 +83,7 @@ def _checked_outputs(output: Sequence[PathLike]) -> tuple[str, str]:
     paths = paths_in(output)
     if len(paths) != 2 or paths[0].resolve() == paths[1].resolve() or "-" in output:
         raise UserError("--output needs two different files")
-    source, target = map(os.fspath, output)
+    source, target = (os.fspath(path) for path in output)
     check_lines_match(source, SYNTHETIC_LABEL, "backtranslate")
     if holds_anything(source) and not holds_anything(target):
         raise refusal(source, "backtranslate")

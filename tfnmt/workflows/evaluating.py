@@ -83,7 +83,7 @@ def compare(
     names, sources, references = _read_texts(source, reference, encodings_in(encoding))
     scoring: dict[str, Any] = {"tokenizer": tokenize, "lowercase": lowercase}
     inputs: dict[str, Any] = {"input": names, "model": [path for g in groups for path in g]}
-    report = report and os.fspath(report)
+    report = os.fspath(report) if report else None
     with opened_output(report, inputs) if report else contextlib.nullcontext() as page:
         check_report_replaceable(report)
         systems = [_evaluation(group, sources, references, scoring, options) for group in groups]

@@ -30,6 +30,10 @@ class Sentences(CorpusFiles):
 
     rows: Sequence[Row] = dataclasses.field(default=(), repr=False)
 
+    @property
+    def name(self) -> str:
+        return "the given sentences"
+
     def pairs(self, encoding: Encoding, files: LocalFiles, dropped: Counter[str]) -> Iterator[Pair]:
         if any(len(row) != 2 for row in self.rows):
             raise UserError("this needs (source, target) pairs, and was given single sentences")
@@ -69,9 +73,9 @@ def corpus(
         raise UserError("--weight is a number above 0, after the --train that it is for")
     settings = _languages(languages), weight and float(weight), _two("columns", columns)
     if sentences is None:
-        return CorpusFiles(tuple(map(os.fspath, files)), *settings)
+        return CorpusFiles(tuple(os.fspath(file) for file in files), *settings)
     rows = [tuple(map(_as_line, _row(item) or [item])) for item in sentences]
-    return Sentences(("given", "sentences"), *settings, rows=rows)
+    return Sentences(("the sources", "the targets"), *settings, rows=rows)
 
 
 def corpora_in(text: Text | None, languages: Sequence[str] | None = None) -> list[CorpusFiles]:
@@ -135,7 +139,7 @@ def _corpora(text: Text) -> list[CorpusFiles]:
                 "pass tfnmt.corpus(sentences=...)"
             )
     if all(len(row) == 1 for row in rows):
-        return [corpus(*items)]
+        return [corpus(*(name for (name,) in rows))]
     return [corpus(*row) for row in rows]
 
 
