@@ -16,7 +16,7 @@ _Layer = TypeVar("_Layer")
 
 class Hardware(NamedTuple):
     devices: tuple[str, ...] = ()  # Layers take them in turn, and share out the vocabulary.
-    product_type: str = "float32"  # of the large products; weights and sums stay float32
+    product_type: str = "float32"  # Weights, norms, softmaxes and residual sums stay float32.
 
 
 _ONE_DEVICE = Hardware()
@@ -50,10 +50,20 @@ def built_across_devices(count: int, build: Callable[[int], _Layer]) -> list[_La
     return layers
 
 
+def narrow(tensor: tf.Tensor) -> tf.Tensor:
+    """In the hardware's precision, which products and `Linear` then keep, until `widen`."""
+    return tf.cast(tf.convert_to_tensor(tensor), _current.get().product_type)
+
+
+def widen(tensor: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tensor, tf.float32)
+
+
 def product(left: tf.Tensor, right: tf.Tensor, transpose_b: bool = False) -> tf.Tensor:
-    """`tf.matmul`, in the hardware's precision."""
-    kind = _current.get().product_type
-    if kind == "float32":
-        return tf.matmul(left, right, transpose_b=transpose_b)
-    left, right = (tf.cast(tf.convert_to_tensor(factor), kind) for factor in (left, right))
-    return tf.cast(tf.matmul(left, right, transpose_b=transpose_b), tf.float32)
+    """`tf.matmul`, in the hardware's precision. The result has the type of `left`."""
+    return tf.cast(tf.matmul(narrow(left), narrow(right), transpose_b=transpose_b), left.dtype)
+
+
+def affine(rows: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor | None) -> tf.Tensor:
+    result = product(rows, kernel)
+    return result if bias is None else result + tf.cast(tf.convert_to_tensor(bias), result.dtype)

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from tfnmt.layers.base import Layer
-from tfnmt.layers.hardware import product
+from tfnmt.layers.hardware import affine
 from tfnmt.layers.initializers import Initializer
 from tfnmt.layers.shapes import as_rows, reshape, sizes_of
 
@@ -25,13 +25,12 @@ class Linear(Layer):
         bias: bool = True,
         initializer: Initializer = "glorot_uniform",
     ) -> None:
-        super().__init__()
+        super().__init__(autocast=False)  # Narrow rows stay narrow.
         self.kernel = self.add_weight((inputs, outputs), initializer, name="kernel")
         self.bias = self.add_weight((outputs,), "zeros", name="bias") if bias else None
 
     def call(self, rows: tf.Tensor) -> tf.Tensor:
-        result = product(rows, self.kernel)
-        return result if self.bias is None else result + self.bias
+        return affine(rows, self.kernel, self.bias)
 
     def over(self, tensor: tf.Tensor) -> tf.Tensor:
         """[..., inputs] to [..., outputs]."""

@@ -49,7 +49,8 @@ def dropout(inputs: tf.Tensor, rate: float, noise: Noise | None) -> tf.Tensor:
     """Zeroes a share `rate` of `inputs` in training, and keeps their expected value."""
     if noise is None or not noise.drops or rate == 0:
         return inputs
-    return inputs * tf.where(noise.keep_mask(tf.shape(inputs), rate), 1 / (1 - rate), 0.0)
+    factors = tf.where(noise.keep_mask(tf.shape(inputs), rate), 1 / (1 - rate), 0.0)
+    return tf.cast(tf.cast(inputs, tf.float32) * factors, inputs.dtype)
 
 
 def _mix(bits: tf.Tensor) -> tf.Tensor:

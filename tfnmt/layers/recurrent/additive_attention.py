@@ -3,6 +3,7 @@
 import tensorflow as tf
 
 from tfnmt.layers.base import Layer
+from tfnmt.layers.hardware import narrow, product, widen
 from tfnmt.layers.initializers import Initializer
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.shapes import as_rows, reshape, sizes_of
@@ -28,6 +29,6 @@ class AdditiveAttention(Layer):
         """From queries [B, Q, D] to the contexts [B, Q, D] and the weights [B, Q, S]."""
         batch, count, _ = sizes_of(queries)
         projected = reshape(self.query(as_rows(queries)), [batch, count, 1, self.scorer.shape[0]])
-        hidden = tf.tanh(projected + keys)  # [B, Q, S, hidden]
+        hidden = widen(tf.tanh(narrow(projected) + narrow(keys)))  # [B, Q, S, hidden]
         weights = tf.nn.softmax(tf.reduce_sum(hidden * tf.reshape(self.scorer, [-1]), -1) + bias)
-        return tf.matmul(weights, values), weights
+        return product(weights, values), weights

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from tfnmt.errors import UserError
 from tfnmt.layers.base import Layer
+from tfnmt.layers.hardware import product
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.masks import FORBIDDEN
 from tfnmt.layers.recurrent.gru import Gru
@@ -89,7 +90,7 @@ class Attention(Layer):
         positions = tf.cumsum(is_source, 2) - 1  # [B, 1, S]
         length = tf.reduce_sum(is_source, 2, keepdims=True)
         if self.query is None:
-            scores = tf.matmul(queries, memory["keys"], transpose_b=True)
+            scores = product(queries, memory["keys"], transpose_b=True)
         else:
             hidden = tf.expand_dims(self.query.over(queries), 2) + tf.expand_dims(memory["keys"], 1)
             if self.features is not None:
@@ -106,7 +107,7 @@ class Attention(Layer):
             weights = tf.nn.softmax(scores + outside * FORBIDDEN) * falling
         else:
             weights = tf.nn.softmax(scores)
-        context = tf.matmul(weights, memory["values"])
+        context = product(weights, memory["values"])
         return context, weights, self._next_state(queries, weights, memory, state)
 
     def _features(

@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfnmt.layers.base import Layer
-from tfnmt.layers.hardware import product
+from tfnmt.layers.hardware import affine, narrow, product
 from tfnmt.layers.initializers import Initializer
 from tfnmt.layers.recurrent.lstm_recurrence import (
     CellLimit,
@@ -44,9 +44,9 @@ class Lstm(Layer):
         """[T, B, inputs] to [T, B, width]. `reset_mask` [T, B, 1] is 0 where a sentence starts."""
         length, batch, _ = sizes_of(inputs)
         # The inputs' share of the gates needs no loop: one large product covers every step.
-        projected = reshape(self.project(as_rows(inputs)), [length, batch, 4 * self.width])
+        projected = reshape(self.project(narrow(as_rows(inputs))), [length, batch, 4 * self.width])
         run = run_for_training if training else run_without_arrays
-        return run(projected, tf.convert_to_tensor(self.recurrent_kernel), reset_mask, limit)
+        return run(projected, narrow(self.recurrent_kernel), reset_mask, limit)
 
     def step(
         self, inputs: tf.Tensor, output: tf.Tensor, cell: tf.Tensor, limit: CellLimit
@@ -56,7 +56,7 @@ class Lstm(Layer):
 
     def recur(self, output: tf.Tensor) -> tf.Tensor:
         """The last output's share of the gates."""
-        return tf.matmul(output, self.recurrent_kernel)
+        return product(output, self.recurrent_kernel)
 
     def update(
         self, projected: tf.Tensor, recurred: tf.Tensor, cell: tf.Tensor
@@ -66,7 +66,7 @@ class Lstm(Layer):
 
     def project(self, rows: tf.Tensor) -> tf.Tensor:
         """The inputs' share of the gates."""
-        return product(rows, self.kernel) + self.bias
+        return affine(rows, self.kernel, self.bias)
 
 
 def reset_mask_of(segments: tf.Tensor) -> tf.Tensor:

@@ -2,6 +2,9 @@
 
 Both take the inputs' share of the gates [T, B, 4D], the recurrent kernel [D, 4D] and `reset_mask`
 [T, B, 1], which is 0 where the state starts afresh. Both return the outputs [T, B, D].
+
+The first two may be narrow, and then so are the products and the gates that are kept for the
+gradient. The cell, which sums over time, and the outputs are float32.
 """
 
 from collections.abc import Callable
@@ -10,6 +13,7 @@ from typing import TypeAlias
 import numpy as np
 import tensorflow as tf
 
+from tfnmt.layers.hardware import widen
 from tfnmt.layers.shapes import as_rows, sizes_of, write_slot
 
 # The bound on the cell state's magnitude, if any.
@@ -36,7 +40,7 @@ def run_without_arrays(
         time: tf.Tensor, output: tf.Tensor, cell: tf.Tensor, outputs: tf.Tensor
     ) -> tuple[tf.Tensor, ...]:
         mask = tf.gather(reset_mask, time)
-        gates = tf.gather(projected, time) + tf.matmul(output * mask, kernel)
+        gates = widen(tf.gather(projected, time)) + _times(output * mask, kernel)
         output, cell = lstm_cell(gates, cell * mask, limit)
         return time + 1, output, cell, write_slot(outputs, 0, time, tf.expand_dims(output, 0))
 
@@ -57,7 +61,7 @@ def run_for_training(
 
         def gradient(output_gradients: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             gate_gradients = _backward(output_gradients, gates, cells, kernel, reset_mask, limit)
-            earlier_outputs = as_rows(_delayed(outputs) * reset_mask)
+            earlier_outputs = tf.cast(as_rows(_delayed(outputs) * reset_mask), kernel.dtype)
             kernel_gradient = tf.matmul(earlier_outputs, as_rows(gate_gradients), transpose_a=True)
             return gate_gradients, kernel_gradient
 
@@ -76,10 +80,10 @@ def _forward(
     def step(time: tf.Tensor, output: tf.Tensor, cell: tf.Tensor, *kept: tf.TensorArray) -> tuple:
         gates, cells, outputs = kept
         mask = reset_mask[time]
-        activated = _activate(projected[time] + tf.matmul(output * mask, kernel))
+        activated = _activate(widen(projected[time]) + _times(output * mask, kernel))
         output, cell = _update(activated, cell * mask, limit)
-        kept = gates.write(time, activated), cells.write(time, cell), outputs.write(time, output)
-        return time + 1, output, cell, *kept
+        gates = gates.write(time, tf.cast(activated, gates.dtype))
+        return time + 1, output, cell, gates, cells.write(time, cell), outputs.write(time, output)
 
     cells = tf.TensorArray(tf.float32, length, element_shape=zeros.shape)
     outputs = tf.TensorArray(tf.float32, length, element_shape=zeros.shape)
@@ -104,7 +108,7 @@ def _backward(
     def step(
         time: tf.Tensor, d_output: tf.Tensor, d_cell: tf.Tensor, kept: tf.TensorArray
     ) -> tuple:
-        admit, keep, candidate, show = tf.split(gates[time], 4, 1)
+        admit, keep, candidate, show = tf.split(widen(gates[time]), 4, 1)
         cell, mask = cells[time], reset_mask[time]
         earlier_cell = cells[tf.maximum(time - 1, 0)] * mask  # the first mask is always 0
         squashed = tf.tanh(cell)
@@ -121,11 +125,16 @@ def _backward(
             ],
             1,
         )
-        d_output, d_cell = tf.matmul(d_gates, transposed) * mask, d_cell * keep * mask
-        return time - 1, d_output, d_cell, kept.write(time, d_gates)
+        d_output, d_cell = _times(d_gates, transposed) * mask, d_cell * keep * mask
+        return time - 1, d_output, d_cell, kept.write(time, tf.cast(d_gates, kept.dtype))
 
     start = (length - 1, zeros, zeros, _array_like(gates))
     return tf.while_loop(lambda time, *_: time >= 0, step, start)[-1].stack()
+
+
+def _times(rows: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+    """The kernel has its type already, so that no step converts it again."""
+    return widen(tf.matmul(tf.cast(rows, kernel.dtype), kernel))
 
 
 def _activate(gates: tf.Tensor) -> tf.Tensor:

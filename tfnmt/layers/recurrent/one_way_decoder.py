@@ -6,6 +6,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tfnmt.layers.base import Layer
+from tfnmt.layers.hardware import product
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.noise import Noise, dropout
 from tfnmt.layers.recurrent.additive_attention import AdditiveAttention
@@ -86,9 +87,9 @@ class OneWayDecoder(Layer):
         batch, partners, length, _ = sizes_of(others)
         count = sizes_of(outputs)[1]
         queries = self.partner_query.over(outputs) * self.width**-0.5
-        scores = tf.matmul(
+        scores = product(
             reshape(others, [batch, partners * length, self.width]), queries, transpose_b=True
         )
         scores = tf.transpose(reshape(scores, [batch, partners, length, count]), [0, 1, 3, 2])
-        found = tf.matmul(tf.nn.softmax(scores + bias), others)
+        found = product(tf.nn.softmax(scores + bias), others)
         return self.partner_readout.over(dropout(found, self.rate, noise))
