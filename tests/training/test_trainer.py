@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from tfnmt.errors import UserError
 from tfnmt.runs.checkpoints import values_of
 from tfnmt.runs.run import Run
 from tfnmt.runs.writing import locked_run_folder
+from tfnmt.training.objectives import Loss
 from tfnmt.training.objectives.likelihood import CrossEntropy
 from tfnmt.training.trainer import MOST_SKIPS_IN_A_ROW
 
@@ -39,16 +41,21 @@ checkpoints.save(checkpoints.newest(), step=15, keep=1)
 
 def watch(trainer, signal_at=None, sent=signal.SIGINT):
     """Returns a list that gains each update's loss and rate; the loss shows batch and dropout."""
-    updates, update = [], trainer.updater.update
+    updates, rates = [], {}
+    update, outcomes = trainer.updater.update, trainer.updater.outcomes
 
-    def watched(batch, plan):
-        if plan.number == signal_at:
+    def watched_update(batch, plan, placed):
+        if plan.step + 1 == signal_at:
             os.kill(os.getpid(), sent)
-        outcomes = update(batch, plan)
-        updates.append((outcomes[0].metrics["loss"], plan.rate))
-        return outcomes
+        rates[plan.step] = plan.rate
+        update(batch, plan, placed)
 
-    trainer.updater.update = watched
+    def watched_outcomes(wait_for_all):
+        found = outcomes(wait_for_all)
+        updates.extend((outcome.metrics["loss"], rates[outcome.step]) for outcome in found)
+        return found
+
+    trainer.updater.update, trainer.updater.outcomes = watched_update, watched_outcomes
     return updates
 
 
@@ -78,6 +85,7 @@ def test_a_stop_half_way_changes_no_batch_rate_dropout_or_weight(
     all_updates, later_updates = map(watch, trainers)
     for trainer in trainers:
         trainer.train()
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("tfnmt")]
     assert len(later_updates) == 10
     assert interrupted[1] + later_updates == all_updates
     np.testing.assert_equal(half_done.weights(), straight.weights())
@@ -137,3 +145,39 @@ def test_infinite_gradients_are_skipped_and_counted_until_too_many_stop_the_run(
     moved = [not np.array_equal(saved[i][name], saved[i - 1][name]) for i in range(1, 9)]
     assert moved == [True, True, False, True, True, True, False, False]  # steps 1 to 8
     assert all(np.isfinite(x).all() for x in values_of(trainer.model.named_weights()).values())
+
+
+def test_outcomes_are_read_in_groups_and_a_skip_still_puts_off_the_change_to_sgd(
+    sample_data, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("tfnmt.training.trainer._READ_EVERY_SECONDS", np.inf)
+    lines = "Training.optimizer = 'adam_then_sgd'", "Training.adam_steps = 4"
+    recipe = recipe_of(*TWENTY_STEPS, *lines)
+    recipe.objective = Exploding()
+    trainer = trainer_of(new_run(tmp_path, recipe, sample_data), recipe, sample_data)
+    events, update, outcomes = [], trainer.updater.update, trainer.updater.outcomes
+
+    def noted_update(batch, plan, placed):
+        events.append("s" if plan.uses_sgd else "a")
+        update(batch, plan, placed)
+
+    trainer.updater.update = noted_update
+    trainer.updater.outcomes = lambda wait: events.append("|") or outcomes(wait)
+    with pytest.raises(UserError, match="up to step 16"):
+        trainer.train()
+    assert "".join(events) == "|aaaa|a|" + "s" * 15 + "|"
+    assert trainer.updater.optimizer.updates == 5
+
+
+class Greedy(CrossEntropy):
+    def loss(self, model, batch, step):
+        column = tf.sin(tf.cast(tf.range(2**24, dtype=tf.int64) + step.seed, tf.float32))[:, None]
+        petabyte = tf.cumsum(column * tf.transpose(column))
+        return Loss(tf.reduce_sum(petabyte), tf.constant(1.0), {})
+
+
+def test_running_out_of_memory_names_the_setting(sample_data, tmp_path):
+    recipe = recipe_of(*TWENTY_STEPS)
+    recipe.objective = Greedy()
+    with pytest.raises(UserError, match=r"^the device ran out of memory.*device_tokens = 512'"):
+        trainer_of(new_run(tmp_path, recipe, sample_data), recipe, sample_data).train()

@@ -28,6 +28,7 @@ class Training:
     # Each device takes some of a batch's rows, or some of the layers and of the vocabulary.
     layout: Literal["replicas", "layers"] = "replicas"
     # The most tokens that a device takes at once. It adds up the gradients of a larger share.
+    # None is what a GPU's memory should hold, and no limit on a CPU.
     device_tokens: int | None = None
     # Of the large products. "auto" is the fastest that every GPU has, and float32 on a CPU.
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"

@@ -66,8 +66,7 @@ class Callbacks:
         self._logs = {"learning_rate": rate}
         for outcome in outcomes:
             self._logs |= outcome.metrics
-            if outcome.finite:
-                self._meter.add(outcome.metrics, outcome.weight, None)
+        self._meter.add(outcomes)
         self._list.on_train_batch_end(self._batch, self._logs)
         if self._batch == self._steps - 1:
             self._end_epoch()

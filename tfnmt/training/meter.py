@@ -2,6 +2,9 @@
 
 import statistics
 from collections import Counter, deque
+from collections.abc import Sequence
+
+from tfnmt.training.distribute.updater import Outcome
 
 _RECENT_STEPS = 50
 
@@ -13,15 +16,22 @@ class Meter:
         self._sums: Counter[str] = Counter()
         self._weight = 0.0
         self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_STEPS)
+        self._unread_tokens = self.unread_seconds = 0.0
 
-    def add(
-        self, metrics: dict[str, float], weight: float, tokens_per_second: float | None
-    ) -> None:
-        """Adds one step, whose `metrics` are means over `weight`."""
-        self._sums.update({name: value * weight for name, value in metrics.items()})
-        self._weight += weight
-        if tokens_per_second is not None:
-            self._recent.append((metrics["loss"], tokens_per_second))
+    def add_work(self, tokens: float, seconds: float) -> None:
+        """Counts towards the rate of the outcomes that come next."""
+        self._unread_tokens += tokens
+        self.unread_seconds += seconds
+
+    def add(self, outcomes: Sequence[Outcome]) -> None:
+        """Skipped steps are left out."""
+        for _, weight, metrics in (outcome for outcome in outcomes if outcome.finite):
+            self._sums.update({name: value * weight for name, value in metrics.items()})
+            self._weight += weight
+            if self._unread_tokens:
+                self._recent.append((metrics["loss"], self._unread_tokens / self.unread_seconds))
+        if outcomes:
+            self._unread_tokens = self.unread_seconds = 0.0
 
     def take_means(self) -> dict[str, float]:
         """The means since the last call; none if no step came."""

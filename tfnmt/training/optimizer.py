@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 
 import tensorflow as tf
 
@@ -17,75 +17,74 @@ _ADAM_UPDATE_SIZE = 0.2
 
 
 class Optimizer:
-    """Changes `weights` in place. `slots` is all its state."""
+    """Changes `weights` in place. Its state is `slots`, and the count of its `updates`."""
 
     def __init__(
-        self,
-        weights: Mapping[str, tf.Variable],
-        matrices: Collection[str],
-        options: Training,
-        compiled: bool = True,
+        self, weights: Mapping[str, tf.Variable], matrices: Collection[str], options: Training
     ) -> None:
         """`matrices` names the weights that Muon updates, if the recipe chooses it."""
         self._weights = weights
         self._options = options
         self._matrices = set(matrices) if options.optimizer == "muon" else set()
         self.slots = {
-            f"{slot}/{name}": _zeros_beside(weight)
+            f"{slot}/{name}": zeros_beside(weight)
             for name, weight in weights.items()
             for slot in (["momentum"] if name in self._matrices else ["momentum", "variance"])
         }
-        self._adaptive_update = tf.function(self._adaptive, jit_compile=compiled, autograph=False)
-        self._sgd_update = tf.function(self._sgd, jit_compile=compiled, autograph=False)
+        # Counted here, since the host hears late of a skipped update.
+        with tf.device(next(iter(weights.values())).device):
+            self.updates = tf.Variable(0, trainable=False, dtype=tf.int64)
 
     def peak_rate(self, number: int) -> float:
         """The rate of update `number`, counted from 1, before the schedule scales it."""
         options = self._options
         return options.sgd_learning_rate if self.uses_sgd(number) else options.learning_rate
 
-    def apply(self, gradients: Tensors, scale: float, rate: float, number: int) -> None:
-        """Makes update `number` from `gradients * scale`."""
-        scalars = tf.constant([scale, rate, number], tf.float32)
-        self.rule(self.uses_sgd(number))(gradients, scalars)
-
-    def rule(self, sgd: bool) -> Callable[[Tensors, tf.Tensor], None]:
-        """Takes the gradients, and their scale, the rate and the update's number as one tensor."""
-        return self._sgd_update if sgd else self._adaptive_update
-
     def uses_sgd(self, number: int) -> bool:
         return self._options.optimizer == "adam_then_sgd" and number > self._options.adam_steps
 
-    def _sgd(self, gradients: Tensors, scalars: tf.Tensor) -> None:
-        scale, rate, _ = tf.unstack(scalars)
-        self._descend({name: gradient * scale for name, gradient in gradients.items()}, rate)
+    def apply(
+        self,
+        gradients: Tensors,
+        scale: tf.Tensor | float,
+        rate: tf.Tensor | float,
+        uses_sgd: bool = False,
+        is_safe: tf.Tensor | bool = True,
+    ) -> None:
+        """Makes an update from `gradients * scale`. Unless `is_safe`, nothing changes.
 
-    def _adaptive(self, gradients: Tensors, scalars: tf.Tensor) -> None:
-        scale, rate, number = tf.unstack(scalars)
-        scaled = {name: gradient * scale for name, gradient in gradients.items()}
-        directions = self._muon({name: scaled[name] for name in sorted(self._matrices)})
-        for name in sorted(scaled.keys() - self._matrices):
-            directions[name] = self._adam(name, scaled[name], number)
-        self._descend(directions, rate)
+        That is a choice between values and not a branch, which a GPU would leave to the host.
+        """
+        number = tf.cast(self.updates + 1, tf.float32)
+        self.updates.assign_add(tf.cast(is_safe, tf.int64))
+        matrices = {name: gradients[name] * scale for name in sorted(self._matrices)}
+        directions = self._muon(matrices, is_safe)
+        for name, weight in self._weights.items():
+            with tf.device(weight.device):
+                if name in directions:
+                    direction = directions[name]
+                elif uses_sgd:
+                    direction = gradients[name] * scale
+                else:
+                    direction = self._adam(name, gradients[name] * scale, number, is_safe)
+                if self._options.weight_decay and weight.shape.rank > 1:  # not gains and biases
+                    direction += self._options.weight_decay * weight
+                weight.assign_sub(tf.where(is_safe, rate * direction, 0.0))
 
-    def _descend(self, directions: Tensors, rate: tf.Tensor) -> None:
-        for name, direction in directions.items():
-            weight = self._weights[name]
-            if self._options.weight_decay and weight.shape.rank > 1:  # not gains and biases
-                direction += self._options.weight_decay * weight
-            weight.assign_sub(rate * direction)
-
-    def _adam(self, name: str, gradient: tf.Tensor, number: tf.Tensor) -> tf.Tensor:
+    def _adam(
+        self, name: str, gradient: tf.Tensor, number: tf.Tensor, is_safe: tf.Tensor
+    ) -> tf.Tensor:
         beta1, beta2 = float(self._options.adam_beta1), float(self._options.adam_beta2)
-        mean = self._blend(f"momentum/{name}", gradient, beta1) / (1 - beta1**number)
-        square = self._blend(f"variance/{name}", tf.square(gradient), beta2) / (1 - beta2**number)
-        return mean / (tf.sqrt(square) + self._options.adam_epsilon)
+        mean = self._blend(f"momentum/{name}", gradient, beta1, is_safe) / (1 - beta1**number)
+        square = self._blend(f"variance/{name}", tf.square(gradient), beta2, is_safe)
+        return mean / (tf.sqrt(square / (1 - beta2**number)) + self._options.adam_epsilon)
 
-    def _muon(self, gradients: Tensors) -> dict[str, tf.Tensor]:
+    def _muon(self, gradients: Tensors, is_safe: tf.Tensor) -> dict[str, tf.Tensor]:
         beta = self._options.muon_momentum
         # Matrices of one shape go through Newton-Schulz as one stack: fewer ops to compile and run.
         stacks: dict[tuple[int, int], dict[str, tf.Tensor]] = defaultdict(dict)
         for name, gradient in gradients.items():
-            momentum = self._blend(f"momentum/{name}", gradient, beta)
+            momentum = self._blend(f"momentum/{name}", gradient, beta, is_safe)
             matrix = tf.reshape(beta * momentum + (1 - beta) * gradient, [-1, gradient.shape[-1]])
             stacks[tuple(matrix.shape)][name] = matrix
         directions = {}
@@ -96,13 +95,14 @@ class Optimizer:
                 directions[name] = tf.reshape(matrix, gradients[name].shape)
         return directions
 
-    def _blend(self, slot: str, value: tf.Tensor, beta: float) -> tf.Tensor:
-        blended = beta * self.slots[slot] + (1 - beta) * value
+    def _blend(self, slot: str, value: tf.Tensor, beta: float, is_safe: tf.Tensor) -> tf.Tensor:
+        before = tf.convert_to_tensor(self.slots[slot])
+        blended = tf.where(is_safe, beta * before + (1 - beta) * value, before)
         self.slots[slot].assign(blended)
         return blended
 
 
-def _zeros_beside(weight: tf.Variable) -> tf.Variable:
+def zeros_beside(weight: tf.Variable) -> tf.Variable:
     with tf.device(weight.device):
         return tf.Variable(tf.zeros(weight.shape), trainable=False)
 

@@ -16,15 +16,18 @@ from tfnmt.data.alignment.folder import Alignments
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.layers.hardware import using
-from tfnmt.runs.checkpoints import Arrays, Checkpoint, assign, read_checkpoint, values_of
+from tfnmt.runs.checkpoints import Checkpoint, assign, read_checkpoint, values_of
 from tfnmt.runs.history import History
 from tfnmt.runs.run import Run
 from tfnmt.runs.state import TrainingState
+from tfnmt.training.average import WeightAverage
 from tfnmt.training.callbacks import Callbacks, check_callbacks
 from tfnmt.training.distribute.asynchronous import AsynchronousUpdater
 from tfnmt.training.distribute.devices import Devices
+from tfnmt.training.distribute.memory import out_of_memory_reported
 from tfnmt.training.distribute.updater import Outcome, Plan, Updater
 from tfnmt.training.input.batches import BatchStream, Position, StreamedBatch
+from tfnmt.training.input.prefetch import prefetched
 from tfnmt.training.interrupts import deferred_interrupts
 from tfnmt.training.meter import Meter
 from tfnmt.training.progress import showing_progress
@@ -35,6 +38,8 @@ from tfnmt.training.validation import Validator
 MOST_SKIPS_IN_A_ROW = 10
 _RECORD_EVERY_STEPS = 20
 _AVERAGE_EVERY_STEPS = 20
+_READ_EVERY_SECONDS = 1.0  # for the progress bar
+_PREFETCHED_BATCHES = 3
 
 _logger = logging.getLogger(__name__)
 
@@ -71,11 +76,13 @@ class Trainer:
         self._run, self._recipe, self._team = run, recipe, devices.team
         self._started_at = time.monotonic()
         objective, options = recipe.objective, recipe.training
-        with devices.strategy.scope(), using(devices.hardware):
-            self.model = recipe.build_model(run.vocabulary)
-        objective.adapt(self.model, data)
-        kind = AsynchronousUpdater if self._team.is_asynchronous else Updater
-        self.updater = kind(self.model, objective, options, devices)
+        with out_of_memory_reported("choose a smaller model, or Training.layout = 'layers'"):
+            with devices.strategy.scope(), using(devices.hardware):
+                self.model = recipe.build_model(run.vocabulary)
+            objective.adapt(self.model, data)
+            kind = AsynchronousUpdater if self._team.is_asynchronous else Updater
+            self.updater = kind(self.model, objective, options, devices)
+            self._average = WeightAverage(self.model, devices.strategy)
         self._batches = BatchStream(
             data,
             options,
@@ -88,7 +95,6 @@ class Trainer:
             with_links=objective.needs_alignments,
         )
         self.state = TrainingState()
-        self._average: Arrays = {}
         self._restore(start_from)
         self._earlier_seconds = self.state.seconds
         self._schedule = Schedule(
@@ -121,7 +127,7 @@ class Trainer:
                 self._given_callbacks, self.model, self._data, validator, *lengths
             )
         self._loop(history, validator)
-        validator.choose_weights(self._average)
+        validator.choose_weights(self._average.values())
         self._log_summary()
 
     def _loop(self, history: History | None, validator: Validator | None) -> None:
@@ -140,7 +146,8 @@ class Trainer:
         with (
             deferred_interrupts() as interrupts,
             showing_progress("Training") as show,
-            contextlib.closing(self._batches.starting_at(start)) as batches,
+            contextlib.closing(self._batches.starting_at(start)) as stream,
+            prefetched(map(self._placed, stream), _PREFETCHED_BATCHES) as batches,
         ):
             for streamed in batches:
                 rate = self._step(streamed)
@@ -161,26 +168,37 @@ class Trainer:
         if is_interrupted:  # The signal came to another worker.
             raise KeyboardInterrupt
 
+    def _placed(self, streamed: StreamedBatch) -> StreamedBatch:
+        return streamed._replace(placed=self.updater.place(streamed.batch))
+
     def _step(self, streamed: StreamedBatch) -> float:
         """Takes one batch, and returns the learning rate."""
         if self._callbacks:
             self._callbacks.begin_step(self.state.step)
-        state, began = self.state, time.monotonic()
-        number = state.step - state.skipped + 1
+        state, optimizer, began = self.state, self.updater.optimizer, time.monotonic()
+        number = state.step - state.skipped + 1  # if no update that is still unread was skipped
         state.rate_share = self._schedule.next_rate_share()
-        rate = state.rate_share * self.updater.optimizer.peak_rate(number)
+        rate = state.rate_share * optimizer.peak_rate(number)
         amounts = streamed.strength, streamed.target_tokens, streamed.batch.labels.size
         strength, tokens, with_padding = self._team.gather(amounts).sum(0).tolist()
-        plan = Plan(
-            state.step, self._schedule.progress(), rate, number, strength / self._team.worker.total
-        )
-        outcomes = self.updater.update(streamed.batch, plan)
-        self._count(outcomes, tokens / (time.monotonic() - began))
-        state.step += 1
-        state.target_tokens += int(tokens)
-        state.target_places += int(with_padding)
-        if self._callbacks:
-            self._callbacks.end_step(outcomes, rate)
+        uses_sgd, strength = optimizer.uses_sgd(number), strength / self._team.worker.total
+        plan = Plan(state.step, self._schedule.progress(), rate, uses_sgd, strength)
+        lower = f"try --bind 'Training.device_tokens = {self.updater.device_tokens // 2}', or less"
+        with out_of_memory_reported(lower):
+            self.updater.update(streamed.batch, plan, streamed.placed)
+            self._meter.add_work(tokens, time.monotonic() - began)
+            state.step += 1
+            state.target_tokens += int(tokens)
+            state.target_places += int(with_padding)
+            # Reading an outcome makes the host wait for the devices, which then wait for it.
+            if self._callbacks:
+                self._callbacks.end_step(self._read_outcomes(wait_for_all=False), rate)
+            elif (
+                state.step % _RECORD_EVERY_STEPS == 0
+                or self._meter.unread_seconds >= _READ_EVERY_SECONDS
+                or optimizer.uses_sgd(number + 1) != uses_sgd  # A skip would put that off.
+            ):
+                self._read_outcomes(wait_for_all=False)
         self._read_clock()
         return rate
 
@@ -191,9 +209,10 @@ class Trainer:
         if step % _AVERAGE_EVERY_STEPS == 0:
             self._update_average()
         if step % _RECORD_EVERY_STEPS == 0 or schedule.finished():
+            self._read_outcomes(wait_for_all=schedule.finished())
             history.record(self._meter.take_means() | {"learning_rate": rate})
         if validator.is_due(schedule) and not schedule.finished() and not is_interrupted:
-            self._count(self.updater.settle())
+            self._read_outcomes()
             validator.validate(schedule)
             self._read_clock()
 
@@ -209,11 +228,13 @@ class Trainer:
         state.positions = rows[:, 4:].astype(int).tolist()
         return bool(rows[:, 2].any()), bool(rows[0, 3])
 
-    def _count(self, outcomes: list[Outcome], tokens_per_second: float | None = None) -> None:
-        state = self.state
+    def _read_outcomes(self, wait_for_all: bool = True) -> list[Outcome]:
+        state, began = self.state, time.monotonic()
+        outcomes = self.updater.outcomes(wait_for_all)
+        self._meter.add_work(0, time.monotonic() - began)
+        self._meter.add(outcomes)
         for outcome in outcomes:
             if outcome.finite:
-                self._meter.add(outcome.metrics, outcome.weight, tokens_per_second)
                 state.skipped_in_a_row = 0
                 continue
             state.skipped += 1
@@ -221,33 +242,31 @@ class Trainer:
             if state.skipped_in_a_row >= MOST_SKIPS_IN_A_ROW:
                 raise UserError(
                     f"training diverged: {state.skipped_in_a_row} gradients in a row were not "
-                    f"finite, up to step {state.step + 1}. Try a lower Training.learning_rate in a "
-                    "new run."
+                    f"finite, up to step {outcome.step + 1}. Try a lower Training.learning_rate "
+                    "in a new run."
                 )
-            _logger.warning("step %d: skipped, as its gradient is not finite", state.step + 1)
+            _logger.warning("step %d: skipped, as its gradient is not finite", outcome.step + 1)
+        return outcomes
 
     def _update_average(self) -> None:
         # Each snapshot's share shrinks as 1 / steps, so the window grows with the run. It needs
         # no knowledge of the end, which early stopping and a larger budget both move.
         share = _AVERAGE_EVERY_STEPS / (self._recipe.validation.average_share * self.state.step)
-        if share >= 1:  # The window is still shorter than the gap between snapshots.
-            return
-        for name, value in values_of(self.model.named_weights()).items():
-            mean = self._average.setdefault(name, value)
-            mean += share * (value - mean)
+        if share < 1:  # Before that, the window is shorter than the gap between snapshots.
+            self._average.add_snapshot(share)
 
     def _read_clock(self) -> None:
         self.state.seconds = self._earlier_seconds + time.monotonic() - self._started_at
 
     def _save(self) -> None:
-        self._count(self.updater.settle())
+        self._read_outcomes()
         if not self._team.is_chief:
             return
         checkpoint = Checkpoint(
             dataclasses.asdict(self.state),
             values_of(self.model.named_weights()),
             values_of(self.updater.optimizer.slots),
-            self._average,
+            self._average.values(),
         )
         self._run.checkpoints.save(checkpoint, self.state.step, self._recipe.saving.keep)
 
@@ -255,8 +274,9 @@ class Trainer:
         weights, folder = self.model.named_weights(), self._run.folder
         if checkpoint := self._run.checkpoints.newest():
             assign(weights, checkpoint.weights, folder)
-            assign(self.updater.optimizer.slots, checkpoint.slots, folder)
-            self.state, self._average = TrainingState(**checkpoint.metadata), checkpoint.average
+            self.state = TrainingState(**checkpoint.metadata)
+            self.updater.restore(checkpoint.slots, self.state.step - self.state.skipped, folder)
+            self._average.restore(checkpoint.average, folder)
         elif self._run.has_weights():
             raise UserError(
                 f"{folder} has weights but no checkpoint to go on from; "

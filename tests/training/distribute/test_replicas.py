@@ -1,5 +1,6 @@
 """Every synchronous layout makes the update of one device, also from unequal token counts."""
 
+import json
 import sys
 
 import numpy as np
@@ -20,7 +21,7 @@ def updates(sample_data, tmp_path_factory):
     folder, found = tmp_path_factory.mktemp("layouts"), {}
     for words in (
         ("transformer,rl", "replicas", "layers", "one"),
-        ("gnmt", "layers", "one", "bfloat16"),
+        ("gnmt", "layers", "one", "bfloat16", "all-reduce"),
     ):
         with running(command(sample_data, folder / "local.npz", *words), folder / "log") as process:
             assert_succeeds(process)
@@ -37,6 +38,25 @@ def assert_alike(found, expected):
 def test_two_replicas_that_accumulate_make_the_update_of_one(updates, model):
     assert updates[f"{model}/replicas/portions"] == 4
     assert_alike(updates[f"{model}/replicas"], updates[f"{model}/one"])
+
+
+def test_replicas_that_each_update_themselves_make_the_update_of_one(updates):
+    assert_alike(updates["gnmt/all-reduce"], updates["gnmt/one"])
+
+
+def test_a_step_leaves_its_devices_only_through_one_all_reduce(updates):
+    """Logical devices share their memory, so only the graph shows what would travel."""
+    found = json.loads(updates["gnmt/placement"].item())
+    assert found["rows"] == [[[device, "uint32"]] * 8 for device in "01"]
+    assert found["packs"] == [[device, found["weights"] + 2] for device in "01"]
+    reductions = [op for op in found["finish"] if op["type"] == "CollectiveReduceV2"]
+    assert sorted(op["device"] for op in reductions) == ["0", "1"]
+    for graph in (found["turn"], found["finish"]):
+        programs = [op for op in graph if op["variables"] and op not in reductions]
+        assert [(op["device"], op["compiled"]) for op in programs] == [("0", True), ("1", True)]
+        assert all(set(op["variables"]) == {op["device"]} for op in programs)
+        assert all(set(op["inputs"]) <= {op["device"], ""} for op in graph)
+        assert not {"AddN", "If", "StatelessIf"} & {op["type"] for op in graph}
 
 
 @pytest.mark.parametrize("model", ["transformer", "gnmt", "rl"])

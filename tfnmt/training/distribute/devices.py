@@ -1,6 +1,7 @@
 """Chooses the devices that train, and how the work is laid out over them."""
 
 import contextlib
+import functools
 import logging
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,10 +13,12 @@ from tfnmt.config.options import Training
 from tfnmt.errors import UserError
 from tfnmt.layers.hardware import Hardware
 from tfnmt.training.distribute.cluster import Cluster
+from tfnmt.training.distribute.memory import grow_memory_as_needed, least_memory
 from tfnmt.training.input.mixing import Worker
 
 # The GPUs from which each type is faster than float32: Ampere and Volta.
 _PRODUCT_TYPES = (((8, 0), "bfloat16"), ((7, 0), "float16"))
+_HOSTS_GROUP = 1000  # a key for collective ops, above those that a strategy takes
 
 _logger = logging.getLogger(__name__)
 
@@ -24,6 +27,7 @@ class Team:
     """The processes that train together. Make it before TensorFlow runs any op."""
 
     def __init__(self, cluster: Cluster | None = None) -> None:
+        grow_memory_as_needed()
         self.worker = cluster.worker if cluster else Worker()
         self.is_chief = self.worker.number == 0
         self.is_asynchronous = bool(cluster and cluster.is_asynchronous)
@@ -34,14 +38,30 @@ class Team:
             if cluster.is_asynchronous:
                 self.strategy = tf.distribute.ParameterServerStrategy(resolver)
             else:
-                self.strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
-        self._add_up = tf.function(self._sum, autograph=False)
+                kinds = tf.distribute.experimental.CommunicationImplementation
+                kind = kinds.NCCL if tf.config.get_visible_devices("GPU") else kinds.RING
+                options = tf.distribute.experimental.CommunicationOptions(implementation=kind)
+                self.strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver, options)
 
     def gather(self, values: Sequence[float] = (0,)) -> np.ndarray:
-        """Every worker's `values`, [workers, values]. Each waits here for all the others."""
+        """Every worker's `values`, [workers, values]. Each waits here for all the others.
+
+        Only the hosts take part, so none waits for its GPUs.
+        """
         rows = np.zeros((self.worker.total, len(values)))
         rows[self.worker.number] = values
-        return rows if self.worker.total == 1 else self._add_up(rows).numpy()
+        if self.worker.total == 1:
+            return rows
+        with tf.device("CPU:0"):
+            return tf.raw_ops.CollectiveReduceV2(
+                input=rows,
+                group_size=self.worker.total,
+                group_key=_HOSTS_GROUP,
+                instance_key=len(values),  # A key serves one shape.
+                ordering_token=[],
+                merge_op="Add",
+                final_op="Id",
+            ).numpy()
 
     @contextlib.contextmanager
     def failures_reported(self) -> Iterator[None]:
@@ -55,16 +75,13 @@ class Team:
                 "process again with the same command, and training goes on from the last checkpoint"
             ) from None
 
-    def _sum(self, rows: tf.Tensor) -> tf.Tensor:
-        assert self.strategy
-        total = self.strategy.reduce("SUM", self.strategy.run(lambda: tf.identity(rows)), None)
-        return total / (self.strategy.num_replicas_in_sync // self.worker.total)
-
 
 class Devices(NamedTuple):
     strategy: tf.distribute.Strategy
     hardware: Hardware
     team: Team
+    memory: int = 0  # the bytes of a GPU; 0 without one
+    shares_cores: bool = False  # whether the replicas are logical devices of one CPU
 
     @property
     def local_replicas(self) -> int:
@@ -87,21 +104,30 @@ def choose_devices(options: Training, team: Team | None = None) -> Devices:
         tf.config.experimental.get_device_details(gpu).get("compute_capability") for gpu in gpus
     ]
     hardware = Hardware(product_type=product_type(options.precision, capabilities))
+    memory = least_memory("GPU") if gpus else 0
     if team.strategy is not None:
         if options.layout == "layers":
             raise UserError("Training.layout = 'layers' is for one machine; unset TF_CONFIG")
-        return Devices(team.strategy, hardware, team)
+        return Devices(team.strategy, hardware, team, memory)
     names = (
         [d.name for d in tf.config.list_logical_devices("GPU")]
         if gpus
         else _cpus(options.cpu_replicas)
     )
-    if len(names) == 1:
-        return Devices(tf.distribute.get_strategy(), hardware, team)
-    if options.layout == "layers":
-        return Devices(tf.distribute.get_strategy(), hardware._replace(devices=tuple(names)), team)
-    reduction = None if gpus else tf.distribute.ReductionToOneDevice()
-    return Devices(tf.distribute.MirroredStrategy(names, reduction), hardware, team)
+    if len(names) > 1 and options.layout == "layers":
+        hardware = hardware._replace(devices=tuple(names))
+    if len(names) == 1 or hardware.devices:
+        return Devices(tf.distribute.get_strategy(), hardware, team, memory)
+    if gpus:
+        return Devices(all_reducing_strategy(tuple(names)), hardware, team, memory)
+    strategy = tf.distribute.MirroredStrategy(names, tf.distribute.ReductionToOneDevice())
+    return Devices(strategy, hardware, team, shares_cores=True)
+
+
+@functools.cache  # A second one would take the keys of the first one's collective ops.
+def all_reducing_strategy(names: tuple[str, ...]) -> tf.distribute.Strategy:
+    """Its sums are collective ops, which use NCCL on GPUs."""
+    return tf.distribute.MirroredStrategy(names)
 
 
 def product_type(precision: str, capabilities: Sequence[tuple[int, int] | None]) -> str:
@@ -114,6 +140,7 @@ def product_type(precision: str, capabilities: Sequence[tuple[int, int] | None])
 
 def serve() -> None:
     """Acts as a parameter server or its worker, until the process is ended."""
+    grow_memory_as_needed()
     resolver = tf.distribute.cluster_resolver.TFConfigClusterResolver()
     server = tf.distribute.Server(
         resolver.cluster_spec(), resolver.task_type, resolver.task_id, resolver.rpc_layer or "grpc"

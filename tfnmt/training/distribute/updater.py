@@ -1,7 +1,8 @@
-"""One training step: gradients on every replica, then one update."""
+"""One training step: gradients on every replica, their sum, and the update, all on the devices."""
 
 import math
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -9,9 +10,14 @@ import tensorflow as tf
 from tfnmt.config.options import Training
 from tfnmt.layers.hardware import using
 from tfnmt.models.base import Model
+from tfnmt.runs.checkpoints import Arrays, assign
 from tfnmt.training.distribute.devices import Devices
-from tfnmt.training.objectives import Batch, Loss, Objective, Step
-from tfnmt.training.optimizer import Optimizer, Tensors
+from tfnmt.training.distribute.memory import tokens_that_fit
+from tfnmt.training.distribute.packs import Packer, Packs
+from tfnmt.training.objectives import Batch, Objective, Step
+from tfnmt.training.optimizer import Optimizer
+
+Placed = list[list[Batch]]  # for each turn, each replica's rows on its device
 
 
 class Plan(NamedTuple):
@@ -20,12 +26,13 @@ class Plan(NamedTuple):
     step: int  # counted from 0, skipped ones included
     progress: float
     rate: float
-    number: int  # of the update, from 1
+    uses_sgd: bool = False
     # Below 1 for a part-empty batch, whose few pairs would otherwise weigh as much as a full one.
     strength: float = 1.0
 
 
 class Outcome(NamedTuple):
+    step: int
     weight: float
     metrics: dict[str, float]  # "loss", "gradient_norm" and the objective's own, all per weight
 
@@ -34,115 +41,90 @@ class Outcome(NamedTuple):
         """Whether the update was safe, and so was made."""
         return all(map(math.isfinite, self.metrics.values()))
 
-    @classmethod
-    def of(cls, loss: Loss, norm: tf.Tensor) -> "Outcome":
-        weight = float(loss.weight)
-        totals = {"loss": loss.total, "gradient_norm": norm, **loss.metrics}
-        return cls(weight, {name: float(total) / weight for name, total in totals.items()})
-
 
 class Updater:
     """XLA compiles the gradients once for each batch shape, and the update once.
 
-    The update runs on the first device only and is copied to the others. Logical CPU devices share
-    their cores, so repeating it on each would cost time.
+    One all-reduce gives every replica the summed gradients, and each makes the same update.
+    Logical CPU devices share their cores, so there the first makes it and the others copy it.
     """
 
     def __init__(
         self, model: Model, objective: Objective, options: Training, devices: Devices
     ) -> None:
         """`model` must have been built in the scope of the devices' strategy and hardware."""
-        self._model = model
-        self._objective = objective
-        self._options = options
-        self._devices = devices
-        self._strategy = strategy = devices.strategy
-        share = options.batch_tokens / strategy.num_replicas_in_sync
-        self._turns = math.ceil(share / (options.device_tokens or share))
+        self._model, self._objective, self._options = model, objective, options
+        self._devices, self._strategy = devices, devices.strategy
+        share = options.batch_tokens / self._strategy.num_replicas_in_sync
+        memory = devices.team.gather([devices.memory]).min()
+        most = options.device_tokens or (tokens_that_fit(model, memory) if memory else share)
+        self._turns = math.ceil(share / most)
+        self.device_tokens = math.ceil(share / self._turns)
         # A worker's batch is cut into this many: one for each of its replicas, at each turn.
         self.portions = self._turns * devices.local_replicas
+
         named = {name: w for name, w in model.named_weights().items() if w.trainable}
         self._weights = {name: weight.value for name, weight in named.items()}
-        self._copies = {
-            name: strategy.experimental_local_results(weight)
-            for name, weight in self._weights.items()
-        }
+        copies = map(self._strategy.experimental_local_results, self._weights.values())
+        self._copies = [dict(zip(named, own, strict=True)) for own in zip(*copies, strict=True)]
+        self._replica_devices = [next(iter(own.values())).device for own in self._copies]
         hidden = {id(matrix) for matrix in model.hidden_matrices()}
-        self.optimizer = Optimizer(
-            {name: copies[0] for name, copies in self._copies.items()},
-            [name for name, weight in named.items() if id(weight) in hidden],
-            options,
-            devices.compiles,
-        )
+        matrices = [name for name, weight in named.items() if id(weight) in hidden]
+        updated = self._copies[:1] if devices.shares_cores else self._copies
+        self._optimizers = [Optimizer(own, matrices, options) for own in updated]
+        self.optimizer = self._optimizers[0]
+
+        self._packer = Packer(self._copies[0], by_device=bool(devices.hardware.devices))
         self._first_seed = int(np.random.default_rng(options.seed).integers(2**32))
-        self._on_replica = tf.function(
-            self._gradients, jit_compile=devices.compiles, autograph=False
-        )
+        self._pending: list[tuple[int, Any]] = []
+        compiled = tf.function(jit_compile=devices.compiles, autograph=False)
+        self._gradients, self._descend = compiled(self.gradients), compiled(self.descend)
         # Workers have batches of different shapes, so the sum over them is traced apart.
-        self._take_turn = tf.function(self._one_turn, autograph=False)
-        self._add_up = tf.function(self._sum_over_replicas, autograph=False)
-        self._mirror = tf.function(self._copy_to_replicas, autograph=False)
+        self.take_turn = tf.function(self._take_turn, autograph=False)
+        self.finish = tf.function(self._finish, autograph=False)
 
-    def update(self, batch: Batch, plan: Plan) -> list[Outcome]:
-        """Makes the update, unless a gradient is not finite."""
-        batch = self._objective.prepare(self._model, batch, self._first_seed + plan.step)
-        so_far = None
-        for turn, rows in enumerate(self._turns_of(batch)):
-            so_far = self._take_turn(rows, self._step(plan, turn), so_far)
-        sums, loss, norm = self._add_up(so_far)
-        outcome = Outcome.of(loss, norm)
-        if outcome.finite:
-            scale = self._scale(float(norm), outcome.weight, plan.strength)
-            self.optimizer.apply(sums, float(scale), plan.rate, plan.number)
-            if self._devices.local_replicas > 1:
-                self._mirror()
-        return [outcome]
+    def restore(self, slots: Arrays, updates: int, origin: Path) -> None:
+        for optimizer in self._optimizers:
+            assign(optimizer.slots, slots, origin)
+            optimizer.updates.assign(updates)
 
-    def settle(self) -> list[Outcome]:
-        """Waits for any updates that are still under way."""
-        return []
+    def place(self, batch: Batch) -> Placed:
+        """Copies the rows to the devices that will take them. Any thread may call it."""
+        size, count = len(batch.labels) // self.portions, len(self._replica_devices)
 
-    def _turns_of(self, batch: Batch) -> list[Batch]:
-        size = len(batch.labels) // self._turns
-        return [
-            tf.nest.map_structure(lambda rows, at=at: tf.constant(rows[at : at + size]), batch)
-            for at in range(0, len(batch.labels), size)
-        ]
+        def portion(number: int) -> Batch:
+            def copied(feature: np.ndarray) -> tf.Tensor:
+                rows = np.asarray(feature[number * size : (number + 1) * size])
+                # TensorFlow keeps an int32 tensor in the host's memory, whatever its device.
+                return tf.constant(rows.view(np.uint32) if rows.dtype == np.int32 else rows)
 
-    def _step(self, plan: Plan, turn: int) -> Step:
-        number = (plan.step * self._turns + turn) * self._strategy.num_replicas_in_sync
-        return Step(
-            tf.constant(self._first_seed + number, tf.int64), tf.constant(plan.progress, tf.float32)
+            with tf.device(self._replica_devices[number % count]):
+                return tf.nest.map_structure(copied, batch)
+
+        portions = list(map(portion, range(self.portions)))
+        return [portions[first : first + count] for first in range(0, self.portions, count)]
+
+    def update(self, batch: Batch, plan: Plan, placed: Placed | None = None) -> None:
+        """Starts the update, which the devices skip if a gradient is not finite.
+
+        `placed` is `place(batch)`, if that was done ahead.
+        """
+        prepared = self._objective.prepare(self._model, batch, self._first_seed + plan.step)
+        turns = placed if placed and prepared is batch else self.place(prepared)
+        steps = [self.step_of(plan, turn) for turn in range(self._turns)]
+        scalars = tf.constant([plan.strength, plan.rate], tf.float32)
+        self._pending.append((plan.step, self._launch(turns, steps, scalars, plan.uses_sgd)))
+
+    def outcomes(self, wait_for_all: bool = True) -> list[Outcome]:
+        """Of the updates since the last call. Only this waits for the devices."""
+        pending, self._pending = self._pending, []
+        return [self._outcome(step, report) for step, report in pending]
+
+    def gradients(self, batch: Batch, step: Step) -> Packs:
+        """Of one replica's placed rows."""
+        batch = tf.nest.map_structure(
+            lambda rows: tf.cast(rows, tf.int32) if rows.dtype == tf.uint32 else rows, batch
         )
-
-    def _scale(self, norm: tf.Tensor, weight: tf.Tensor, strength: tf.Tensor) -> tf.Tensor:
-        """From summed gradients to clipped means."""
-        scale, limit = strength / weight, self._options.clip_norm
-        return scale if limit is None else scale * limit / tf.maximum(norm * scale, limit)
-
-    def _one_turn(self, batch: Batch, step: Step, so_far: object) -> object:
-        replicas = self._devices.local_replicas
-
-        def on_own_rows(before: tuple[Tensors, Loss] | None) -> tuple[Tensors, Loss]:
-            replica = tf.distribute.get_replica_context().replica_id_in_sync_group
-            own = tf.nest.map_structure(
-                lambda rows: tf.reshape(rows, [replicas, -1, *rows.shape[1:]])[replica % replicas],
-                batch,
-            )
-            result = self._on_replica(
-                own, step._replace(seed=step.seed + tf.cast(replica, tf.int64))
-            )
-            return result if before is None else tf.nest.map_structure(tf.add, before, result)
-
-        return self._strategy.run(on_own_rows, (so_far,))
-
-    def _sum_over_replicas(self, per_replica: object) -> tuple[Tensors, Loss, tf.Tensor]:
-        sums, loss = tf.nest.map_structure(
-            lambda x: self._strategy.reduce("SUM", x, axis=None), per_replica
-        )
-        return sums, loss, tf.linalg.global_norm(list(sums.values()))
-
-    def _gradients(self, batch: Batch, step: Step) -> tuple[Tensors, Loss]:
         with using(self._devices.hardware):
             if self._devices.hardware.devices:
                 # A tape would leave every layer's backward pass on the first device.
@@ -158,10 +140,65 @@ class Updater:
                 with tf.GradientTape() as tape:
                     loss = self._objective.loss(self._model, batch, step)
                 gradients = tape.gradient(loss.total, self._weights, unconnected_gradients="zero")
-        # An embedding's gradient comes as slices.
-        return {name: tf.convert_to_tensor(value) for name, value in gradients.items()}, loss
+        return self._packer.pack(gradients, loss)
 
-    def _copy_to_replicas(self) -> None:
-        for first, *others in self._copies.values():
-            for other in others:
-                other.assign(first)
+    def descend(self, packs: Packs, scalars: tf.Tensor, uses_sgd: bool, replica: int) -> tf.Tensor:
+        """Updates a replica from the summed packs. Returns the numbers of an `Outcome`."""
+        gradients, loss, norm = self._packer.unpack(packs)
+        strength, rate = tf.unstack(scalars)
+        scale = strength / loss.weight
+        if (limit := self._options.clip_norm) is not None:
+            scale = scale * limit / tf.maximum(norm * scale, limit)
+        means = tf.stack([loss.total, norm, *loss.metrics.values()]) / loss.weight
+        is_finite = tf.reduce_all(tf.math.is_finite(means))
+        self._optimizers[replica].apply(gradients, scale, rate, uses_sgd, is_finite)
+        return tf.concat([[loss.weight], means], 0)
+
+    def _launch(self, turns: Placed, steps: list[Step], scalars: tf.Tensor, uses_sgd: bool) -> Any:
+        packs = None
+        for portions, step in zip(turns, steps, strict=True):
+            packs = self.take_turn(portions, step, packs)
+        return self.finish(packs, scalars, uses_sgd)
+
+    def _outcome(self, step: int, report: tf.Tensor) -> Outcome:
+        weight, *means = np.asarray(report).tolist()
+        names = "loss", "gradient_norm", *self._packer.metric_names
+        return Outcome(step, weight, dict(zip(names, means, strict=True)))
+
+    def step_of(self, plan: Plan, turn: int) -> Step:
+        number = (plan.step * self._turns + turn) * self._strategy.num_replicas_in_sync
+        return Step(
+            tf.constant(self._first_seed + number, tf.int64), tf.constant(plan.progress, tf.float32)
+        )
+
+    def _take_turn(self, portions: list[Batch], step: Step, so_far: Packs | None) -> Packs:
+        """Each replica's gradients, added to its own `so_far`."""
+
+        def on_replica(rows: Batch, before: Packs | None) -> Packs:
+            replica = tf.cast(
+                tf.distribute.get_replica_context().replica_id_in_sync_group, tf.int64
+            )
+            packs = self._gradients(rows, step._replace(seed=step.seed + replica))
+            return packs if before is None else self._packer.added(before, packs)
+
+        shares = self._strategy.experimental_distribute_values_from_function(
+            lambda context: portions[context.replica_id_in_sync_group % len(portions)]
+        )
+        return self._strategy.run(on_replica, (shares, so_far))
+
+    def _finish(self, packs: Packs, scalars: tf.Tensor, uses_sgd: bool) -> tf.Tensor:
+        if self._strategy.num_replicas_in_sync > 1:
+            packs = self._strategy.run(_all_reduce, (packs,))
+        sums, reports = self._strategy.experimental_local_results(packs), []
+        for replica in range(len(self._optimizers)):
+            with tf.device(self._replica_devices[replica]):
+                reports.append(self._descend(sums[replica], scalars, uses_sgd, replica))
+        for others in self._copies[len(self._optimizers) :]:
+            for name, other in others.items():
+                other.assign(self._copies[0][name])
+        return reports[0]
+
+
+def _all_reduce(packs: Packs) -> Packs:
+    # The identity gives a function's argument the replica's device, which the sum must know.
+    return tf.distribute.get_replica_context().all_reduce("SUM", list(map(tf.identity, packs)))

@@ -33,6 +33,7 @@ class StreamedBatch(NamedTuple):
     target_tokens: int  # without padding
     strength: float  # the share of its rows that are not empty
     following: Position
+    placed: list[list[Batch]] | None = None  # what `Updater.place` makes of it
 
 
 class BatchStream:
