@@ -6,6 +6,7 @@ from typing import Literal
 import tensorflow as tf
 
 from tfnmt.layers.base import Layer
+from tfnmt.layers.hardware import narrow, widen
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.noise import Noise, dropout
 
@@ -41,7 +42,8 @@ class FeedForward(Layer):
         self.gated = Linear(width, inner_width, biases) if gated else None
 
     def call(self, rows: tf.Tensor, noise: Noise | None = None) -> tf.Tensor:
+        rows = narrow(rows)
         hidden = ACTIVATIONS[self.activation](self.expand(rows))
         if self.gated is not None:
             hidden *= self.gated(rows)
-        return self.contract(dropout(hidden, self.dropout, noise))
+        return widen(self.contract(dropout(hidden, self.dropout, noise)))

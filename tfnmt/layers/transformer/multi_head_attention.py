@@ -5,7 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tfnmt.layers.base import Layer
-from tfnmt.layers.hardware import product
+from tfnmt.layers.hardware import narrow, product, widen
 from tfnmt.layers.linear import Linear
 from tfnmt.layers.noise import Noise, dropout
 from tfnmt.layers.shapes import Size, reshape
@@ -55,6 +55,7 @@ class MultiHeadAttention(Layer):
 
     def keys_and_values(self, rows: tf.Tensor, layout: Layout) -> tuple[tf.Tensor, tf.Tensor]:
         """Two tensors of [..., H, length, E]."""
+        rows = narrow(rows)
         keys = self._split_heads(self.key(rows), layout)
         return keys, self._split_heads(self.value(rows), layout)
 
@@ -63,12 +64,12 @@ class MultiHeadAttention(Layer):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the result [N, D] and the weights [..., H, length, S]."""
         keys, values, bias = attended
-        queries = self._split_heads(self.query(rows) * self.head_width**-0.5, layout)
-        weights = tf.nn.softmax(product(queries, keys, transpose_b=True) + bias)
-        mixed = product(dropout(weights, self.dropout, noise), values)  # [..., H, length, E]
+        queries = self._split_heads(self.query(narrow(rows)) * self.head_width**-0.5, layout)
+        weights = tf.nn.softmax(widen(product(queries, keys, transpose_b=True)) + bias)
+        mixed = product(narrow(dropout(weights, self.dropout, noise)), values)  # like the queries
         if not _is_one(layout.length):
             mixed = _swap_heads_and_length(mixed)
-        return self.merge(tf.reshape(mixed, [-1, self.heads * self.head_width])), weights
+        return widen(self.merge(tf.reshape(mixed, [-1, self.heads * self.head_width]))), weights
 
     def _split_heads(self, rows: tf.Tensor, layout: Layout) -> tf.Tensor:
         leading, heads, head_width = layout.leading, self.heads, self.head_width
