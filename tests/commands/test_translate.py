@@ -138,11 +138,11 @@ def test_a_read_only_catalogue_is_refused(model, tmp_path):
 
 
 def test_another_format_is_refused_by_name_unless_lines_are_asked_for(model, tmp_path):
-    (tmp_path / "film.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nThe dog.\n")
-    words = ("translate", model, "--input", tmp_path / "film.srt")
+    (tmp_path / "page.rst").write_text("Dog\n===\nThe dog.\n")
+    words = ("translate", model, "--input", tmp_path / "page.rst")
     done = tfnmt(*words)
     assert (done.returncode, done.stdout) == (1, b"")
-    assert b"is SRT" in done.stderr and b"--as-lines" in done.stderr
+    assert b"is reStructuredText" in done.stderr and b"--as-lines" in done.stderr
     assert tfnmt(*words, "--as-lines").stdout.count(b"\n") == 3
 
 

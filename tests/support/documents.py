@@ -1,13 +1,16 @@
 """Fills in documents with a translator whose results are known."""
 
 import io
+import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tfnmt.files.documents.filling import fill_document, read_document
+from tfnmt.files.documents.review import review_name
 
 needs_msgfmt = pytest.mark.skipif(not shutil.which("msgfmt"), reason="gettext is not installed")
 
@@ -17,6 +20,14 @@ def shouted(text):
     parts = re.split(r"(<[^<>]*>|\{[^{}]*\})", text)
     parts[::2] = map(str.upper, parts[::2])
     return "".join(parts).strip().rstrip(".") + "."
+
+
+def capitals(text):
+    """But for tags, entities, fields and the syntax of ICU messages."""
+    icu = r"\{\w+, ?(?:plural|select\w*),\s*=?\w+ ?\{|\} ?=?\w+ ?\{"
+    runs = re.split(rf"(<[^<>]*>|&\w+;|{icu}|\{{\w*\}}|%[\d$#l]*(?:@\w+@|[ds@]))", text)
+    runs[::2] = map(str.upper, runs[::2])
+    return "".join(runs)
 
 
 class FakeTranslator:
@@ -32,6 +43,20 @@ def fill(text, name, translator=None, to=None, output=None, encoding=None):
     content = text if isinstance(text, bytes) else text.encode()
     document = read_document(io.BytesIO(content), name, encoding, output)
     return fill_document(document, translator or FakeTranslator(), to)
+
+
+def fill_file(text, name, output, translator=None, to=None):
+    """Saves the result and its review file, as the command does."""
+    result = fill(text, name, translator or FakeTranslator(capitals), to, output)
+    output.parent.mkdir(exist_ok=True)
+    output.write_bytes(result.content)
+    Path(review_name(str(output))).write_bytes(result.review)
+    return result
+
+
+def records(output):
+    lines = map(json.loads, Path(review_name(str(output))).read_bytes().splitlines())
+    return {line["key"]: line for line in lines if "key" in line}
 
 
 def compiled_by_msgfmt(content):

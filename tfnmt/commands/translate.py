@@ -1,4 +1,4 @@
-"""`tfnmt translate`: a line out for each line in, or a PO or XLIFF file filled in."""
+"""`tfnmt translate`: a line out for each line in, or a document filled in."""
 
 import argparse
 import functools
@@ -15,7 +15,7 @@ from tfnmt.commands.translator_options import add_translator_options, open_trans
 from tfnmt.errors import UserError
 from tfnmt.files.documents import formats
 from tfnmt.text.lines import stream_lines
-from tfnmt.workflows.documents import check_fillable, filled_in
+from tfnmt.workflows.documents import check_fillable, filled_in, protected_input
 from tfnmt.workflows.output import check_plain_text, opened_output
 
 if TYPE_CHECKING:
@@ -31,13 +31,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--input",
         default="-",
         metavar="FILE",
-        help="one text a line, or a PO or XLIFF file (default: standard input)",
+        help="one text a line, or a document: PO, XLIFF, app resources, Markdown, HTML or "
+        "subtitles (default: standard input)",
     )
     add(
         "--output",
         default="-",
         metavar="FILE",
-        help="a PO or XLIFF file that exists keeps its translations (default: standard output)",
+        help="a document that exists keeps its translations (default: standard output)",
     )
     add("--as-lines", action="store_true", help="translate each line, whatever the input's format")
     add = parser.add_mutually_exclusive_group().add_argument
@@ -61,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
     )
     live = not stat.S_ISREG(os.fstat(source.fileno()).st_mode)
     inputs: dict[str, Iterable] = {
-        "input": [source.fileno()],
+        "input": protected_input(name, source.fileno()),
         "model": arguments.model,
         "glossary": [arguments.glossary],
     }

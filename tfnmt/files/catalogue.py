@@ -13,6 +13,7 @@ from tfnmt.files.json_lines import read_json_lines
 from tfnmt.files.tables.reader import read_table
 from tfnmt.files.tbx import read_tbx
 from tfnmt.files.tmx import read_tmx
+from tfnmt.files.xcstrings import read_xcstrings
 from tfnmt.files.xliff import read_xliff
 
 Reader = Callable[[Opened], Iterator[Entry]]
@@ -20,6 +21,7 @@ Reader = Callable[[Opened], Iterator[Entry]]
 READERS: dict[str, Reader] = {
     ".tmx": read_tmx,
     ".tbx": read_tbx,
+    ".xcstrings": read_xcstrings,
     **dict.fromkeys([".xlf", ".xliff", ".sdlxliff", ".mqxliff"], read_xliff),
     **dict.fromkeys([".po", ".pot"], read_po),
     **dict.fromkeys([".mo", ".gmo"], read_mo),

@@ -10,6 +10,7 @@ from tfnmt.errors import UserError
 from tfnmt.files.catalogue import READERS, LocalFiles, expand, suffix_of
 from tfnmt.files.entries import Columns, Languages
 from tfnmt.files.entry_files import EntryFiles
+from tfnmt.files.resource_pairs import as_resource_pairs
 from tfnmt.text.encodings import STANDARD_INPUT, Encoding
 from tfnmt.text.languages import plain_code
 from tfnmt.text.lines import stream_lines
@@ -49,11 +50,14 @@ class CorpusFiles:
 
     def entry_files(self, encoding: Encoding, files: LocalFiles) -> EntryFiles | None:
         """None for two files of parallel text."""
-        if self.scanned or self._is_parallel_text(files):
+        if self.scanned:
             return self.scanned
+        entries = EntryFiles(self.paths, self.languages, encoding, files, self.columns)
+        if (resources := as_resource_pairs(entries)) or self._is_parallel_text(files):
+            return resources
         if "-" in self.paths:
             raise UserError("standard input can be only one of two parallel files")
-        return EntryFiles(self.paths, self.languages, encoding, files, self.columns)
+        return entries
 
     def lines(self, encoding: Encoding, files: LocalFiles) -> Iterator[str]:
         """As monolingual text."""

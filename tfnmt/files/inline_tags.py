@@ -35,7 +35,7 @@ class Segment:
         tags, runs = self._split(self.text)[1::2], self._split(translation)
         if sorted(runs[1::2]) != sorted(tags):
             return None
-        if self._is_order_fixed or not _nests(runs[1::2]):
+        if self._is_order_fixed or not nests(runs[1::2]):
             runs[1::2] = tags
         return runs
 
@@ -123,7 +123,7 @@ class Segment:
         return tag
 
 
-def _nests(tags: list[str]) -> bool:
+def nests(tags: list[str]) -> bool:
     opened: list[str] = []
     for tag in tags:
         if tag.startswith("</"):

@@ -6,8 +6,11 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+from tfnmt.atomic import writing_file
 from tfnmt.errors import UserError
 from tfnmt.files.documents import formats
+from tfnmt.files.documents.classes import DOCUMENTS
+from tfnmt.files.documents.review import review_name
 from tfnmt.quiet import quietly
 from tfnmt.text.encodings import Encoding
 from tfnmt.workflows.arguments import EncodingNames, PathLike, Paths, encodings_in, paths_in
@@ -16,6 +19,8 @@ from tfnmt.workflows.output import check_plain_text, is_file_name, opened_output
 if TYPE_CHECKING:
     from tfnmt.files.documents.filling import Filled
     from tfnmt.runtime.translator import Translator
+
+_LISTED_KEYS = 10
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +39,7 @@ def translate_document(
 
     Args:
         model: a run, a SavedModel or a .tflite file; several runs are an ensemble.
-        input: a PO or XLIFF file.
+        input: a catalogue, an app's resource file, a page or subtitles.
         output: where to save it. If that exists, its translations are kept.
         to: picks among the document's languages, or gives a template one.
         encoding: of a file that is not UTF-8 and declares none.
@@ -43,7 +48,7 @@ def translate_document(
     from tfnmt.runtime.translator import Translator
 
     name, output, encoding = os.fspath(input), os.fspath(output), encodings_in(encoding)
-    inputs: dict[str, Any] = {"input": [name], "model": paths_in(model)}
+    inputs: dict[str, Any] = {"input": protected_input(name, name), "model": paths_in(model)}
     if isinstance(options.get("glossary"), str | os.PathLike):
         inputs["glossary"] = [options["glossary"]]
     translator = functools.cache(lambda: Translator(inputs["model"], **options))
@@ -57,15 +62,15 @@ def translate_document(
     return result
 
 
-def check_fillable(name: str, kind: str) -> None:
-    from tfnmt.files.documents.filling import DOCUMENTS
+def protected_input(name: str, file: str | int) -> list[str | int]:
+    """A string catalogue holds its own translations, so only it may be its own output."""
+    return [] if formats.format_by_name(name) == formats.XCSTRINGS else [file]
 
+
+def check_fillable(name: str, kind: str) -> None:
     if kind not in DOCUMENTS:
         advice = "" if formats.is_binary(kind) else "; --as-lines translates each line as it stands"
-        raise UserError(
-            f"{name} is {kind}, and tfnmt translates only plain text, "
-            f"{' and '.join(DOCUMENTS)}{advice}"
-        )
+        raise UserError(f"{name} is {kind}, which tfnmt does not translate{advice}")
 
 
 def filled_in(
@@ -83,9 +88,22 @@ def filled_in(
     check_plain_text(output, kind)
     document = read_document(source, name, encoding, output if is_file_name(output) else None)
     result = fill_document(document, translator(), to)
-    logger.info("Filled in %s entries, and marked them for review.", f"{result.filled:,}")
+    marked = ", and marked them for review" * (kind in (formats.PO, formats.XLIFF))
+    if result.review and is_file_name(output):
+        # Before the output: if that then fails, no machine translation passes for a human's.
+        with writing_file(review_name(output)) as temporary:
+            temporary.write_bytes(result.review)
+        marked = f"; {review_name(output)} lists what is to be reviewed"
+    logger.info("Filled in %s entries%s.", f"{result.filled:,}", marked)
+    if result.changed:
+        keys = ", ".join(result.changed[:_LISTED_KEYS]) + ", …" * bool(
+            result.changed[_LISTED_KEYS:]
+        )
+        logger.warning("Flagged %s whose source has changed: %s", len(result.changed), keys)
     if result.failed:
-        logger.warning("Left %s empty, since their fields or tags did not survive.", result.failed)
+        logger.warning(
+            "Left %s untranslated, since their fields or tags did not survive.", result.failed
+        )
     if result.languages and not (to or translator().languages):
         logger.warning("This model names no language; check that it writes %s.", *result.languages)
     if result.other_languages:

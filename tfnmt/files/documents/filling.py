@@ -6,32 +6,25 @@ import io
 import os
 import re
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path, PurePath
 from typing import BinaryIO, NamedTuple, Protocol, cast
 
 from tfnmt.errors import UserError
+from tfnmt.files.documents.classes import DOCUMENTS, document_class
 from tfnmt.files.documents.document import Document
 from tfnmt.files.documents.formats import (
     HEAD_BYTES,
-    PO,
-    XLIFF,
     format_by_name,
     format_of,
 )
-from tfnmt.files.documents.po import PoDocument
-from tfnmt.files.documents.xliff import XliffDocument
+from tfnmt.files.documents.review import Review, Reviewed, review_name
 from tfnmt.files.entries import Opened
 from tfnmt.files.gettext import installed_language, whole_catalogue
 from tfnmt.files.plural_forms import plural_forms_of
 from tfnmt.text.encodings import Encoding
 from tfnmt.text.languages import choose_language, is_code, matching, plain_code
 from tfnmt.text.lines import GZIP_MAGIC
-
-DOCUMENTS: dict[str, Callable[[bytes, str, Encoding], Document]] = {
-    PO: PoDocument,
-    XLIFF: XliffDocument,
-}
 
 
 class LineTranslator(Protocol):
@@ -51,6 +44,8 @@ class Filled(NamedTuple):
     failed: int  # left empty, since the translation would have broken a field or a tag
     languages: list[str]  # that the filled sections declare
     other_languages: list[str]  # of the sections that were left as they are
+    review: bytes = b""  # to be saved beside it, as `review_name` says; PO and XLIFF need none
+    changed: Sequence[str] = ()  # the keys of the translations whose source has changed
 
 
 def read_document(
@@ -63,8 +58,8 @@ def read_document(
     content = _whole(stream, name)
     kind = format_of(name, content[:HEAD_BYTES], encoding)
     if kind not in DOCUMENTS:
-        raise UserError(f"{name} is {kind or 'plain text'}, not {' or '.join(DOCUMENTS)}")
-    document = DOCUMENTS[kind](content, name, encoding)
+        raise UserError(f"{name} is {kind or 'plain text'}, not a document that tfnmt translates")
+    document = document_class(kind)(content, name, encoding)
     if output is None:
         return OpenDocument(document, "")
     output = os.fspath(output)
@@ -74,8 +69,10 @@ def read_document(
         with open(output, "rb") as file:
             earlier = _whole(file, output)
         if earlier.strip() and format_of(output, earlier[:HEAD_BYTES]) == kind:
-            document.merge(DOCUMENTS[kind](earlier, output, encoding))
-    if document.languages() == [""]:
+            if isinstance(document, Reviewed) and Path(review := review_name(output)).is_file():
+                document.review = Review(Path(review).read_bytes(), review)
+            document.merge(document_class(kind)(earlier, output, encoding))
+    if isinstance(document, Reviewed) or document.languages() == [""]:
         document.name = output  # A template's language may show in where it is saved.
     return OpenDocument(document, output)
 
@@ -98,7 +95,20 @@ def fill_document(
         counts = document.fill(code, language and plain_code(language), translate)
         filled, failed = filled + counts.filled, failed + counts.failed
     others = [code for code in declared if code not in chosen]
-    return Filled(document.content(), filled, failed, list(filter(None, chosen)), others)
+    result = Filled(document.content(), filled, failed, list(filter(None, chosen)), others)
+    if isinstance(document, Reviewed):
+        return result._replace(review=document.review.content(), changed=document.review.changed)
+    return result
+
+
+def translate_html(
+    texts: Sequence[str], translator: LineTranslator, to: str | None = None
+) -> list[str]:
+    """Pages or fragments, in one batch. A passage whose tags do not survive stays as it is."""
+    from tfnmt.files.documents.pages.html_page import translated_fragments
+
+    to = to if translator.languages else None
+    return translated_fragments(texts, functools.partial(translator.translate, to=to))
 
 
 def _chosen_languages(

@@ -15,6 +15,7 @@ from tfnmt.text.lines import GZIP_MAGIC
 
 HEAD_BYTES = 1 << 16
 PO, XLIFF, TSV, BINARY = "PO", "XLIFF", "TSV", "binary data"
+ANDROID, XCSTRINGS = "Android strings", "an Xcode string catalogue"
 
 _BINARY_ENDINGS = ("doc", "docx", "epub", "odp", "ods", "odt", "pdf", "pptx", "xls", "xlsx")
 # No ending here is a usual code of a language, as in test.pl, test.ts or devtest.arb.
@@ -23,13 +24,16 @@ _ENDINGS = {
     XLIFF: "xlf xliff sdlxliff mqxliff mxliff",
     TSV: "tsv",
     "HTML": "html htm xhtml",
-    "Markdown": "md markdown mdx",
+    "Markdown": "md markdown",
+    "MDX": "mdx",
     "reStructuredText": "rst",
     "LaTeX": "tex",
     "YAML": "yaml yml",
     "JSON Lines": "jsonl ndjson",
     "Java properties": "properties",
-    "Apple strings": "strings stringsdict xcstrings",
+    "Apple strings": "strings",
+    "an Apple stringsdict": "stringsdict",
+    XCSTRINGS: "xcstrings",
     "Fluent": "ftl",
     "source code": "py js php java cpp css gin ipynb",
     **{
@@ -61,12 +65,13 @@ _SIGNATURES = {
     "MO": rb"\xde\x12\x04\x95|\x95\x04\x12\xde",
     "a TFLite model": rb"..\0\0TFL3",
 }
-_PROLOG = r"(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>]*>|\s)*+"
+_PROLOG = r"(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>[]*(?:\[[^\]]*\]\s*)?>|\s)*+"
 _XLIFF_ROOT = r"<(?:\w+:)?xliff(?:\s+(?:xmlns|version|srcLang)|\s*$)"
 _PO_KEYWORD = r'(?:msgid|msgctxt)\s*"'
 _STARTS = {
     PO: rf"(?:#[^\r\n]*+|\s)*+{_PO_KEYWORD}",
     XLIFF: _PROLOG + _XLIFF_ROOT,
+    ANDROID: rf"{_PROLOG}<resources[\s/>]",
     "TMX": rf"{_PROLOG}<tmx\s",
     "HTML": r"(?i:<!DOCTYPE html|<html[^<>]*>\s*<(?:head|body))",
     "XML": r"<\?xml\s",
@@ -104,8 +109,10 @@ def format_of(name: str, head: bytes, encoding: Encoding = None) -> str | None:
     for found, start in _STARTS.items():
         if re.match(start, text, re.DOTALL):
             return found
+    if name.lower().removesuffix(".gz").endswith(".arb") and re.match(r'\{\s*["}]', text):
+        return "ARB"
     if _is_json(text):
-        return "ARB" if ".arb" in name.lower() else "JSON"
+        return "JSON"
     return "XML" if _is_xml(text, len(head) < HEAD_BYTES) else by_name
 
 

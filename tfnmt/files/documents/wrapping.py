@@ -29,12 +29,12 @@ class Paragraph(NamedTuple):
     def laid_out(self, translation: str) -> str:
         """With the source's indents and edges, on as many lines unless they would be too wide."""
         first, last = self.lines[0], self.lines[-1]
-        if not self.text:
-            return first
+        if not self.text or translation == self.text:
+            return "\n".join(self.lines)
         lines = [translation.strip()]
         if len(self.lines) > 1:
             words = compiled(_WORD).findall(lines[0])
-            lines = _in_equal_lines(words, len(self.lines))
+            lines = _in_shares(words, [1] * len(self.lines))
             width = max(_TERMINAL_COLUMNS, *map(len, self.lines))
             widths = (width - len(_indent(first)), width - len(_indent(last)))
             if len(lines[0]) > widths[0] or max(map(len, lines)) > max(widths[1], len(lines[0])):
@@ -54,6 +54,12 @@ def paragraphs_of(text: str) -> list[Paragraph]:
         else:
             paragraphs.append(Paragraph([line]))
     return paragraphs
+
+
+def shared_out(text: str, weights: list[int]) -> list[str]:
+    """Cut between words, in proportion to the weights. Empty if it has too few words."""
+    shares = [text] if len(weights) == 1 else _in_shares(compiled(_WORD).findall(text), weights)
+    return shares if len(shares) == len(weights) else []
 
 
 def _continues(lines: list[str], line: str) -> bool:
@@ -80,11 +86,12 @@ def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-def _in_equal_lines(words: list[str], count: int) -> list[str]:
+def _in_shares(words: list[str], weights: list[int]) -> list[str]:
+    count, limits = len(weights), list(itertools.accumulate(weights))
     ends = list(itertools.accumulate(map(len, words)))
     lines: list[list[str]] = [[]]
     for index, (word, end) in enumerate(zip(words, ends, strict=True)):
-        is_due = (end - len(word) / 2) * count > ends[-1] * len(lines)
+        is_due = (end - len(word) / 2) * limits[-1] > ends[-1] * limits[len(lines) - 1]
         if lines[-1] and (is_due or len(words) - index <= count - len(lines)):
             lines.append([])
         lines[-1].append(word)

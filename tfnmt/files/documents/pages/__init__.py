@@ -1,0 +1,1 @@
+"""Documents whose texts have no keys: web pages, Markdown and subtitles."""

@@ -1,0 +1,1 @@
+"""Files of an app's texts by key, one for each language."""
