@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from export.web import users_files
 from tfnmt.errors import UserError
 from tfnmt.runtime.backends import saved_model_folder
 from tfnmt.runtime.backends.tflite_model import TfliteModel
@@ -31,6 +32,17 @@ def check_tflite_destination(path: Path) -> None:
                 f"{path} exists and does not open as a tfnmt export; "
                 "delete it, or choose another --out"
             ) from error
+
+
+def check_web_destination(folder: Path) -> None:
+    """An earlier page is replaced whole, so nothing in it may have been changed or added."""
+    if folder.is_file():
+        raise UserError(f"{folder} is a file, but a page is a folder; choose another --out")
+    if names := users_files(folder):
+        raise UserError(
+            f"{folder / names[0]} is not as tfnmt exported it, and would be lost; "
+            "choose a new or empty folder for --out"
+        )
 
 
 def check_ctranslate2_destination(folder: Path) -> None:

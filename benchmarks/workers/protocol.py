@@ -28,12 +28,12 @@ class Channel:
         return map(json.loads, sys.stdin)
 
 
-def peak_mb() -> float:
-    """This process's largest resident size so far, in millions of bytes."""
+def peak_mb(pid: int | str = "self") -> float:
+    """A process's largest resident size so far, in millions of bytes. Only Linux takes a `pid`."""
     if sys.platform == "darwin":
         return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, 1)
     # On Linux, ru_maxrss would start from the size of the parent.
-    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     return round(int(kibibytes) * 1024 / 1e6, 1)
 
 

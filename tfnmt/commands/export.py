@@ -1,6 +1,7 @@
 """`tfnmt export`: writes a run in another form."""
 
 import argparse
+import shlex
 from pathlib import Path
 
 from tfnmt.workflows.describing import info
@@ -34,3 +35,6 @@ def run(arguments: argparse.Namespace) -> None:
 
         commands = serving_commands(out, info(out)["languages"])
         print("To serve it:\n  {}\nTo query it:\n  {}".format(*commands))
+    elif arguments.format == "web":
+        folder = shlex.quote(str(out.resolve()))
+        print(f"To try it:\n  python -m http.server --bind 127.0.0.1 --directory {folder}")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-FORMATS = ("savedmodel", "tflite", "ctranslate2")
+FORMATS = ("savedmodel", "tflite", "web", "ctranslate2")
 # What training leaves in the run folder, by format.
 EXPORTS = {"savedmodel": "saved_model", "tflite": "model.tflite"}
 
@@ -60,6 +60,8 @@ def export_run(
         comparison = _export_saved_model(run, out, pieces)
     elif format == "tflite":
         comparison = _export_tflite(run, out, int8, pieces)
+    elif format == "web":
+        comparison = _export_web(run, out, int8, pieces)
     else:
         comparison = _export_ctranslate2(run, out, int8)
     logger.info("Exported %s: %s.", out, comparison)
@@ -76,9 +78,11 @@ def _check_request(run: "Run | EnsembleRun", format: str, out: Path, shortlist: 
         destination.check_saved_model_destination(out)
     elif format == "tflite":
         destination.check_tflite_destination(out)
+    elif format == "web":
+        destination.check_web_destination(out)
     elif format == "ctranslate2":
         if shortlist:
-            raise UserError("--shortlist applies to savedmodel and tflite, not to ctranslate2")
+            raise UserError("--shortlist applies to savedmodel, tflite and web, not to ctranslate2")
         if importlib.util.find_spec("ctranslate2") is None:
             raise UserError("this format needs another package: pip install 'ctranslate2>=4.9,<5'")
         destination.check_ctranslate2_destination(out)
@@ -121,6 +125,24 @@ def _export_tflite(
             exact=not int8 and shortlist is None,
             advice=_advice(int8, shortlist),
         )
+
+
+def _export_web(
+    run: "Run | EnsembleRun", folder: Path, int8: bool, shortlist: "Shortlist | None"
+) -> "Comparison | Agreement":
+    from export.destination import check_web_destination
+    from export.litert_js import runtime_files
+    from export.text_signature.signature import why_not_served
+    from export.web import MODEL_FILE, write_page
+
+    if obstacle := why_not_served(run):
+        raise UserError(f"a page cannot run this model, since {obstacle}")
+    runtime = runtime_files()
+    with writing_folder(folder) as temporary:
+        comparison = _export_tflite(run, temporary / MODEL_FILE, int8, shortlist)
+        write_page(temporary, runtime)
+        check_web_destination(folder)  # Minutes have passed.
+    return comparison
 
 
 def _export_ctranslate2(
