@@ -2,8 +2,6 @@
 
 import argparse
 import contextlib
-import resource
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -38,14 +36,13 @@ def measure(arguments: argparse.Namespace) -> Message:
             run_tfnmt("align", "--data", folder, "--out", links)
             data = PreparedData.open(folder)
         results = _timed(data, links, _QUICK_TOKENS if arguments.quick else _TOKENS)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak_mb = round(peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
-    return results | {"pairs": data.pair_count, "peak_mb": peak_mb, "hardware": machine}
+    return results | {"pairs": data.pair_count, "hardware": machine}
 
 
 def _timed(data: PreparedData, links: Path, least_tokens: int) -> Message:
     """From a cold start, so that reading the shards counts and nothing is built beforehand."""
     start_tensorflow()
+    from tfnmt.training.distribute.memory import peak_host_memory
     from tfnmt.training.input.batches import BatchStream, Position
 
     recipe = read_bindings([CHECKOUT / "configs" / "transformer.gin"], [])
@@ -62,6 +59,7 @@ def _timed(data: PreparedData, links: Path, least_tokens: int) -> Message:
         "tokens_per_second": round(tokens / (time.perf_counter() - began)),
         "tokens_per_cpu_second": round(tokens / (time.process_time() - cpu_began)),
         "tokens": tokens,
+        "peak_mb": round(peak_host_memory() / 1e6),
     }
 
 

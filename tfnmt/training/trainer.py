@@ -4,8 +4,6 @@ import contextlib
 import dataclasses
 import logging
 import math
-import resource
-import sys
 import time
 from collections.abc import Sequence
 
@@ -24,7 +22,7 @@ from tfnmt.training.average import WeightAverage
 from tfnmt.training.callbacks import Callbacks, check_callbacks
 from tfnmt.training.distribute.asynchronous import AsynchronousUpdater
 from tfnmt.training.distribute.devices import Devices
-from tfnmt.training.distribute.memory import out_of_memory_reported
+from tfnmt.training.distribute.memory import out_of_memory_reported, peak_host_memory
 from tfnmt.training.distribute.updater import Outcome, Plan, Updater
 from tfnmt.training.input.batches import BatchStream, Position, StreamedBatch
 from tfnmt.training.input.prefetch import prefetched
@@ -194,8 +192,7 @@ class Trainer:
             if self._callbacks:
                 self._callbacks.end_step(self._read_outcomes(wait_for_all=False), rate)
             elif (
-                state.step % _RECORD_EVERY_STEPS == 0
-                or self._meter.unread_seconds >= _READ_EVERY_SECONDS
+                self._meter.unread_seconds >= _READ_EVERY_SECONDS
                 or optimizer.uses_sgd(number + 1) != uses_sgd  # A skip would put that off.
             ):
                 self._read_outcomes(wait_for_all=False)
@@ -303,8 +300,6 @@ class Trainer:
 
     def _log_summary(self) -> None:
         state = self.state
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        peak_bytes = peak if sys.platform == "darwin" else 1024 * peak
         _logger.info(
             "Trained %d steps%s in %.0f s: %s target tokens/s overall, %.0f%% padding, "
             "peak memory %.1f GB",
@@ -313,5 +308,5 @@ class Trainer:
             state.seconds,
             f"{state.target_tokens / state.seconds:,.0f}",
             100 * (1 - state.target_tokens / state.target_places),
-            peak_bytes / 1e9,
+            peak_host_memory() / 1e9,
         )

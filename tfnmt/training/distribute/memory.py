@@ -1,7 +1,9 @@
-"""How much a GPU holds, and what to say when that is too little."""
+"""How much memory a device has, and what to say when that is too little."""
 
 import contextlib
 import math
+import resource
+import sys
 from collections.abc import Iterator
 
 import tensorflow as tf
@@ -29,6 +31,12 @@ def least_memory(device_type: str) -> int:
     with tf.compat.v1.Session(graph=tf.Graph()) as session:  # Nothing newer tells.
         devices = session.list_devices()
     return min(device.memory_limit_bytes for device in devices if device.device_type == device_type)
+
+
+def peak_host_memory() -> int:
+    """Of this process, in bytes."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else 1024 * peak
 
 
 def tokens_that_fit(model: Model, memory: float) -> int:
