@@ -1,7 +1,8 @@
 """Corrects how Beam's local runner starts its worker processes and threads.
 
 It serves them on gRPC ports with no authentication, on every interface, and hands the path of
-Python to a shell unquoted. It has no option for either.
+Python to a shell unquoted. Its workers print their whole log, tracebacks included, although it
+raises their errors as well. It has no option for any of these.
 """
 
 import contextlib
@@ -27,7 +28,8 @@ def local_workers_confined() -> Iterator[None]:
         return server
 
     def quoted(command_string: str) -> SubprocessSDKEnvironment:
-        return from_command(command_string.replace(sys.executable, shlex.quote(sys.executable), 1))
+        command = command_string.replace(sys.executable, shlex.quote(sys.executable), 1)
+        return from_command(command + f" 2>{os.devnull}" * (not os.environ.get("TFNMT_VERBOSE")))
 
     with (
         mock.patch.object(grpc, "server", loopback_server),

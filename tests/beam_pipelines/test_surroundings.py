@@ -69,6 +69,7 @@ def test_local_workers_listen_on_loopback_and_start_from_any_folder(tmp_path, mo
 
         wait_until(has_ended)
         assert_succeeds(job)
+    assert len(job.log.read_text().partition("{")[0].splitlines()) == 2, "only tfnmt's own lines"
     assert hosts and hosts <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert main([*words, str(tmp_path / "b")]) == 0
     assert len({PreparedData.open(tmp_path / name).fingerprint for name in "ab"}) == 1
