@@ -148,3 +148,21 @@ def test_a_run_that_moves_ends_with_the_weights_of_one_that_stays(
         moved = tfnmt.Run(url, only_options)
         np.testing.assert_equal(moved.weights(), expected.weights())
         np.testing.assert_equal(moved.checkpoints.newest()[1:], expected.checkpoints.newest()[1:])
+
+
+@pytest.mark.slow
+def test_the_same_fine_tuning_command_goes_on_elsewhere(bucket, sample_data, tmp_path):
+    data, base, tuned = (
+        bucket.put_folder("data", sample_data.folder),
+        *(f"{bucket.url}/{name}" for name in ("base", "tuned")),
+    )
+    with rented_machine(tmp_path / "a"):
+        recipe = [*TINY_TRANSFORMER, *QUICK]
+        tfnmt.Run.train(bind=recipe, data=data, folder=base, steps=1, export=False)
+    for steps in (1, 2):
+        with rented_machine(tmp_path / str(steps)):
+            tfnmt.Run.train(init_from=base, folder=tuned, steps=steps, export=False)
+    assert {name.removeprefix("tuned/checkpoints/") for name in bucket.contents("tuned/")} >= {
+        "step-00000001.npz",
+        "step-00000002.npz",
+    }

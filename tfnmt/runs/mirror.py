@@ -181,5 +181,11 @@ def data_url(manifest: dict[str, Any]) -> str | None:
     return url_of(corpus["description"]) if corpus and is_prepared else None
 
 
+def is_same_run(path: str | None, run: Run) -> bool:
+    """A bucket's run has a local copy of the same name on every machine."""
+    is_copy = (run.folder / _RECORD).exists() and Path(path or "").name == run.folder.name
+    return is_copy or path == str(run.folder.resolve())
+
+
 def _is_kept(name: str) -> bool:
     return name not in (LOCK, INDEX) and "/." not in f"/{name}"

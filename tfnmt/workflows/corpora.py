@@ -52,14 +52,16 @@ def stored_corpus(folder: PathLike, beam_options: Sequence[str]) -> Corpus:
     if not (url := url_of(folder)):
         return prepared_corpus(PreparedData.open(folder))
     bucket = BucketFolder(url, KIND, FORMAT_VERSION, Storage(beam_options))
+    label, fingerprint = bucket.url.rpartition("/")[2], str(bucket.manifest().get("fingerprint"))
+    return Corpus(
+        label, bucket.url, fingerprint, lambda out, *_: fetch_data(url, out, beam_options)
+    )
 
-    def fetch(out: Path, *_: object) -> PreparedData:
-        _logger.info("Fetching %s into %s.", bucket.url, out)
-        bucket.download(out)
-        return PreparedData.open(out)
 
-    fingerprint = str(bucket.manifest().get("fingerprint"))
-    return Corpus(bucket.url.rpartition("/")[2], bucket.url, fingerprint, fetch)
+def fetch_data(url: str, out: Path, beam_options: Sequence[str]) -> PreparedData:
+    _logger.info("Fetching %s into %s.", url, out)
+    BucketFolder(url, KIND, FORMAT_VERSION, Storage(beam_options)).download(out)
+    return PreparedData.open(out)
 
 
 def text_corpus(

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.quiet import quietly
 from tfnmt.runs import run as stored
-from tfnmt.runs.mirror import mirror_of
+from tfnmt.runs.mirror import DATA, data_url, mirror_of
 from tfnmt.runtime.translator import GlossarySource, Translator
 from tfnmt.storage.urls import url_of
 from tfnmt.workflows import corpora, describing, documents, evaluating, exporting, scoring
@@ -36,6 +37,7 @@ class Run(stored.Run):
         if mirror := mirror_of(folder, beam_options):
             folder = mirror.pull_existing()
         super().__init__(stored.Run.open(Path(folder)).folder)
+        self._beam_options = beam_options
         self._translator = functools.lru_cache(1)(functools.partial(Translator, self.folder))
 
     def __fspath__(self) -> str:
@@ -43,6 +45,13 @@ class Run(stored.Run):
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
+
+    def prepared_data(self) -> PreparedData:
+        """The data that the run trains on. If it came from a bucket, it is fetched when missing."""
+        url, folder = data_url(self.manifest), self.folder / DATA
+        if url and self.manifest["data"] == DATA and not folder.exists():
+            corpora.fetch_data(url, folder, self._beam_options)
+        return super().prepared_data()
 
     @classmethod
     @quietly()

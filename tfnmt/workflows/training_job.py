@@ -12,7 +12,7 @@ from tfnmt.config.bindings import Bindings, Reference, differences
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.quiet import start_tensorflow
-from tfnmt.runs.mirror import DATA, data_url, mirror_of
+from tfnmt.runs.mirror import DATA, data_url, is_same_run, mirror_of
 from tfnmt.runs.run import Run
 from tfnmt.runs.writing import (
     check_same_recipe,
@@ -159,14 +159,15 @@ class TrainingJob:
         return run, recipe, data
 
     def _resume(self, run: Run, recipe: "Recipe") -> tuple[Run, "Recipe", PreparedData]:
-        if self.parent and run.manifest["init_from"] != str(self.parent.folder.resolve()):
+        if self.parent and not is_same_run(run.manifest["init_from"], self.parent):
             raise UserError(
                 f"{run.folder} holds a run that did not start from {self.parent.folder}; "
                 "choose a new folder with --run, or leave --init-from out to resume"
             )
         url, is_here = data_url(run.manifest), (run.folder / run.manifest["data"]).is_dir()
-        if self.only_if_new and url and not is_here:
-            self.corpus, self.only_if_new = stored_corpus(url, self.beam_options), False
+        if self.only_if_new and not is_here and (url or self.parent):  # as on another machine
+            self.corpus = stored_corpus(url, self.beam_options) if url else self.corpus
+            self.only_if_new = False
         data = run.prepared_data() if self.only_if_new else self._same_data(run, recipe)
         return resume_run(run, recipe.bindings, data), recipe, data
 
