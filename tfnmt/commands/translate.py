@@ -65,6 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
         "input": protected_input(name, source.fileno()),
         "model": arguments.model,
         "glossary": [arguments.glossary],
+        "memory": arguments.memory or [],
     }
     translator = functools.cache(lambda: open_translator(arguments, with_language=False))
     with opened_output(arguments.output, inputs) as output:
@@ -101,12 +102,22 @@ def _results(
     if arguments.alignments:
         return _with_alignments(translator, lines, live, arguments)
     if arguments.n_best is None:
-        return (f"{text}\n" for text in translator.stream(lines, live=live, to=to))
+        return _checked(translator, lines, live, to)
     lists = translator.stream_n_best(lines, arguments.n_best, live=live, to=to)
     return (
         "".join(f"{number}\t{score:.4f}\t{text}\n" for text, score in translations)
         for number, translations in enumerate(lists, start=1)
     )
+
+
+def _checked(
+    translator: "Translator", lines: Iterable[str], live: bool, to: str | None
+) -> Iterator[str]:
+    from tfnmt.workflows.checking import CheckingTranslator
+
+    checking = CheckingTranslator(translator)
+    yield from (f"{text}\n" for text in checking.stream(lines, live=live, to=to))
+    checking.log_summary(by_line=True)
 
 
 def _with_alignments(

@@ -10,7 +10,6 @@ from tfnmt.errors import UserError
 from tfnmt.search.options import Sampling
 
 if TYPE_CHECKING:
-    from tfnmt.files.glossary_file import GlossaryFile
     from tfnmt.runtime.translator import Translator
 
 
@@ -29,8 +28,9 @@ def add_translator_options(
     add("--to", metavar="CODE", help="the language to translate into, if the model knows several")
     add("--beam", type=int, metavar="N", help="1 is greedy (default: the model's own)")
     add("--glossary", metavar="FILE", help="terms and their translations: CSV, TSV, XLSX or TBX")
-    add("--languages", nargs=2, metavar=("SRC", "TGT"), help="to take from the glossary")
-    add("--columns", nargs=2, metavar=("SRC", "TGT"), help="the glossary's, by heading or number")
+    add("--memory", nargs="+", metavar="FILE", help="your own translations, as --train takes them")
+    add("--languages", nargs=2, metavar=("SRC", "TGT"), help="to take from the glossary and memory")
+    add("--columns", nargs=2, metavar=("SRC", "TGT"), help="theirs, by heading or number")
     add("--sample", action="store_true", help="draw translations at random; needs a run folder")
     add("--temperature", type=float, metavar="T", help="of --sample (default: 1)")
     add("--top-k", type=int, metavar="N", help="sample among the N likeliest pieces only")
@@ -62,23 +62,26 @@ def translator_options(arguments: argparse.Namespace) -> dict[str, Any]:
         raise UserError("--temperature, --top-k and --seed go with --sample")
     options = {name: getattr(arguments, name) for name in ("beam", "to", "threads", "batch_size")}
     return options | {
-        "glossary": _glossary_file(arguments),
+        **_users_files(arguments),
         "sampling": Sampling(**chance) if arguments.sample else None,
     }
 
 
-def _glossary_file(arguments: argparse.Namespace) -> "GlossaryFile | None":
-    if arguments.languages and not arguments.glossary:
-        raise UserError("--languages picks a glossary's sides; --to picks the model's language")
-    if arguments.columns and not arguments.glossary:
-        raise UserError("--columns picks a glossary's sides, so it goes with --glossary")
-    if not arguments.glossary:
-        return None
-    from tfnmt.files.glossary_file import GlossaryFile
-
-    return GlossaryFile(
-        arguments.glossary,
-        arguments.languages and tuple(arguments.languages),
-        arguments.encoding,
-        arguments.columns and tuple(arguments.columns),
+def _users_files(arguments: argparse.Namespace) -> dict[str, Any]:
+    files: dict[str, Any] = {}
+    languages, columns = (
+        sides and tuple(sides) for sides in (arguments.languages, arguments.columns)
     )
+    if arguments.glossary:
+        from tfnmt.files.glossary_file import GlossaryFile
+
+        files["glossary"] = GlossaryFile(arguments.glossary, languages, arguments.encoding, columns)
+    if arguments.memory:
+        from tfnmt.files.memory_files import MemoryFiles
+
+        files["memory"] = MemoryFiles(arguments.memory, languages, arguments.encoding, columns)
+    if languages and not files:
+        raise UserError("--languages picks a glossary's sides; --to picks the model's language")
+    if columns and not files:
+        raise UserError("--columns picks a glossary's sides, so it goes with --glossary")
+    return files

@@ -84,10 +84,12 @@ def filled_in(
 ) -> "Filled":
     """The model is opened only once the document and `output` have been found sound."""
     from tfnmt.files.documents.filling import fill_document, read_document
+    from tfnmt.workflows.checking import CheckingTranslator
 
     check_plain_text(output, kind)
     document = read_document(source, name, encoding, output if is_file_name(output) else None)
-    result = fill_document(document, translator(), to)
+    checking = CheckingTranslator(translator())
+    result = fill_document(document, checking, to)
     marked = ", and marked them for review" * (kind in (formats.PO, formats.XLIFF))
     if result.review and is_file_name(output):
         # Before the output: if that then fails, no machine translation passes for a human's.
@@ -108,4 +110,5 @@ def filled_in(
         logger.warning("This model names no language; check that it writes %s.", *result.languages)
     if result.other_languages:
         logger.warning("Left the sections for %s as they are.", ", ".join(result.other_languages))
+    checking.log_summary(by_line=False)
     return result

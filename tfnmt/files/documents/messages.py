@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from tfnmt.files.documents.accelerators import find_accelerator
 from tfnmt.files.documents.document import Translate
+from tfnmt.files.documents.flagged import Flagged, flags_of
 from tfnmt.files.documents.wrapping import paragraphs_of
 from tfnmt.text.patterns import compiled
 
@@ -27,14 +28,18 @@ def translate_messages(
         for text, accelerator in zip(texts, accelerators, strict=True)
     ]
     sources = list(dict.fromkeys(p.text for paragraphs in messages for p in paragraphs if p.text))
+    found = dict(zip(sources, translate(sources), strict=True))
     finished = {
         source: _with_inner_edges(source, _with_closing_mark(source, translation.strip()))
-        for source, translation in zip(sources, translate(sources), strict=True)
+        for source, translation in found.items()
     }
     results = ("\n".join(p.laid_out(finished.get(p.text, "")) for p in each) for each in messages)
     return [
-        accelerator.put_into(result) if accelerator else result
-        for result, accelerator in zip(results, accelerators, strict=True)
+        Flagged(
+            accelerator.put_into(result) if accelerator else result,
+            flags_of(found.get(paragraph.text, "") for paragraph in paragraphs),
+        )
+        for result, accelerator, paragraphs in zip(results, accelerators, messages, strict=True)
     ]
 
 

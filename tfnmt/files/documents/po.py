@@ -1,11 +1,13 @@
 """Fills in a PO file's untranslated entries. Every other entry stays as it is, line for line."""
 
 import codecs
+import itertools
 import re
 from typing import Self
 
 from tfnmt.errors import UserError
 from tfnmt.files.documents.document import Counts, Translate, spelt_code
+from tfnmt.files.documents.flagged import note_on
 from tfnmt.files.documents.format_fields import FormatString
 from tfnmt.files.documents.messages import translate_messages
 from tfnmt.files.gettext import (
@@ -82,11 +84,15 @@ class PoDocument:
         translations = iter(translate_messages(texts, translate, markers))
         filled = 0
         for message, sources in missing:
-            new = {form: source.restored(next(translations)) for form, source in sources.items()}
+            found = {form: next(translations) for form in sources}
+            new = {form: source.restored(found[form]) for form, source in sources.items()}
             if all(new.values()):
                 kept = {form: text for form, text in enumerate(message.translations) if text}
                 message.set_translations([text or "" for _, text in sorted((kept | new).items())])
                 message.set_flags(["fuzzy", *message.flags])
+                if note := note_on(found.values()):
+                    blanks = len([*itertools.takewhile(lambda c: not c.strip(), message.comments)])
+                    message.comments.insert(blanks, f"# {note}")
                 filled += 1
         return Counts(filled, len(missing) - filled)
 

@@ -9,6 +9,7 @@ from lxml import etree
 
 from tfnmt.errors import UserError
 from tfnmt.files.documents.document import Counts, Translate, spelt_code
+from tfnmt.files.documents.flagged import note_on
 from tfnmt.files.documents.messages import translate_messages
 from tfnmt.files.documents.xliff_merging import merge_roots
 from tfnmt.files.inline_tags import Segment
@@ -66,6 +67,8 @@ class XliffDocument:
             if arranged := segment.arranged(translation):
                 segment.fill(_target_of(pair), arranged)
                 _mark_for_review(pair)
+                if note := note_on([translation]):
+                    _add_note(pair.unit, note)
                 filled += 1
         return Counts(filled, len(missing) - filled)
 
@@ -159,3 +162,21 @@ def _mark_for_review(pair: SegmentPair) -> None:
     else:
         review = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
         pair.unit.find("{*}target").attrib.update(review)
+
+
+def _add_note(unit: Element, text: str) -> None:
+    """`unit` is a <trans-unit> of version 1.2, or a <segment> of 2.0."""
+    namespace = unit.tag.removesuffix(name_of(unit))
+    note = etree.Element(f"{namespace}note")
+    note.text = text
+    if name_of(unit) != "segment":
+        target = unit.find("{*}target")
+        note.tail, target.tail = target.tail, unit.text
+        target.addnext(note)
+        return
+    if (notes := child(unit.getparent(), "notes")) is None:
+        # A unit's notes follow any extensions, and precede all its own elements.
+        notes = etree.Element(f"{namespace}notes")
+        notes.tail = unit.getparent().text
+        unit.getparent().find(f"{namespace}*").addprevious(notes)
+    notes.append(note)
