@@ -1,13 +1,19 @@
 """A translation memory and the checks, around a model that writes its source in capitals."""
 
+import io
+
+import polib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from lxml import etree
 
 from tfnmt import Translator, UserError
+from tfnmt.files.documents.filling import fill_document, read_document
 from tfnmt.runtime.translation import Translation
 from tfnmt.text.rules.checks import Thresholds, reviewed
 from tfnmt.text.rules.memory import TranslationMemory
+from tfnmt.workflows.checking import CheckingTranslator
 
 TMX = """<tmx version="1.4"><header srclang="de"/><body><tu>
 <tuv xml:lang="de"><seg>Ein Hund.</seg></tuv><tuv xml:lang="en"><seg>A dog.</seg></tuv>
@@ -115,3 +121,37 @@ def test_thresholds_follow_the_dev_set():
     thresholds = Thresholds.of_dev_set(pairs, [-n / 100 for n in range(200)])
     assert (thresholds.length_ratio, thresholds.least_score) == (2, pytest.approx(-1.9, abs=0.01))
     assert Thresholds.of_dev_set(pairs[:5], [-1] * 5) == Thresholds()
+
+
+XLIFF_1 = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">
+<file source-language="en" target-language="de"><body><trans-unit id="1"><source>a dog</source>
+<note>theirs</note></trans-unit><trans-unit id="2"><source>a cat</source></trans-unit></body></file>
+</xliff>"""
+XLIFF_2 = """<xliff version="2.0" xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en"
+trgLang="de"><file id="f"><unit id="1"><segment><source>a dog</source></segment></unit>
+<unit id="2"><segment><source>a cat</source></segment></unit></file></xliff>"""
+PO = 'msgid ""\nmsgstr "Language: de\\n"\n'
+PO += '\n#: a.c\nmsgid "a dog"\nmsgstr ""\n\nmsgid "a cat"\nmsgstr ""\n'
+NOTE = "tfnmt: a glossary term is missing"
+
+
+def filled(name, content):
+    checking = CheckingTranslator(Translator(Shouting("de"), glossary={"dog": "Hund"}))
+    result = fill_document(read_document(io.BytesIO(content.encode()), name), checking)
+    assert checking.flags == {"term": 1}
+    return result.content
+
+
+def test_a_flag_becomes_a_translator_s_comment_in_po():
+    assert [entry.tcomment for entry in polib.pofile(filled("a.po", PO).decode())] == [NOTE, ""]
+
+
+@pytest.mark.parametrize(
+    ("content", "children"),
+    [(XLIFF_1, ["source", "target", "note", "note"]), (XLIFF_2, ["notes", "segment"])],
+)
+def test_a_flag_becomes_a_note_in_xliff(content, children):
+    root = etree.fromstring(filled("a.xlf", content))
+    flagged, clean = root.iter("{*}unit", "{*}trans-unit")
+    assert [etree.QName(child).localname for child in flagged] == children
+    assert flagged.findtext(".//{*}note") == NOTE and clean.find(".//{*}note") is None

@@ -16,7 +16,7 @@ from tfnmt.errors import UserError
 from tfnmt.files.documents import formats
 from tfnmt.text.lines import stream_lines
 from tfnmt.workflows.documents import check_fillable, filled_in, protected_input
-from tfnmt.workflows.output import check_plain_text, opened_output
+from tfnmt.workflows.output import check_plain_text, is_file_name, opened_output
 
 if TYPE_CHECKING:
     from tfnmt.runtime.translator import Translator
@@ -102,7 +102,9 @@ def _results(
     if arguments.alignments:
         return _with_alignments(translator, lines, live, arguments)
     if arguments.n_best is None:
-        return _checked(translator, lines, live, to)
+        if is_file_name(arguments.output):
+            return _checked(translator, lines, live, to)
+        return (f"{text}\n" for text in translator.stream(lines, live=live, to=to))
     lists = translator.stream_n_best(lines, arguments.n_best, live=live, to=to)
     return (
         "".join(f"{number}\t{score:.4f}\t{text}\n" for text, score in translations)

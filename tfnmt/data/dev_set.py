@@ -1,7 +1,7 @@
 """The pairs that training and exports are checked on."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ class DevPair(NamedTuple):
 
 # Takes lines, and the language to translate them into as `to`.
 Translate = Callable[..., list[str]]
+Result = TypeVar("Result")
 
 
 def shuffled(pairs: Sequence[DevPair]) -> list[DevPair]:
@@ -21,7 +22,9 @@ def shuffled(pairs: Sequence[DevPair]) -> list[DevPair]:
     return [pairs[index] for index in np.random.default_rng(0).permutation(len(pairs))]
 
 
-def translate_sources(translate: Translate, pairs: Sequence[DevPair]) -> list[str]:
+def translate_sources(
+    translate: Callable[..., list[Result]], pairs: Sequence[DevPair]
+) -> list[Result]:
     """Each source, in its reference's language."""
     found = {
         language: iter(translate([p.source for p in pairs if p.language == language], to=language))

@@ -26,6 +26,7 @@ from tfnmt.runs.run import (
     Run,
     read_manifest,
 )
+from tfnmt.text.rules.checks import Thresholds
 from tfnmt.text.rules.profile import CorpusProfile
 from tfnmt.text.vocabulary import Vocabulary
 
@@ -153,6 +154,12 @@ def resume_run(run: Run, bindings: Bindings, data: PreparedData) -> Run:
     if (location := _stored_path(data.folder, run.folder)) != run.manifest["data"]:
         _write_manifest(run.folder, run.manifest | {"data": location})
     return Run.open(run.folder)
+
+
+def store_thresholds(run: Run, thresholds: Thresholds) -> None:
+    run.profile = dataclasses.replace(run.profile, thresholds=thresholds)
+    run.manifest["profile"] = dataclasses.asdict(run.profile)
+    _write_manifest(run.folder, run.manifest)
 
 
 def other_run_error(run: Run, difference: str) -> UserError:

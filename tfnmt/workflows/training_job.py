@@ -20,9 +20,11 @@ from tfnmt.runs.writing import (
     other_run_error,
     resume_run,
     start_run,
+    store_thresholds,
 )
 from tfnmt.training.distribute.cluster import Cluster, cluster_from_environment
 from tfnmt.workflows.corpora import SAMPLE, Corpus, stored_corpus
+from tfnmt.workflows.dev_results import dev_results
 from tfnmt.workflows.exporting import EXPORTS, export_run
 from tfnmt.workflows.run_alignment import ensure_alignment
 
@@ -85,6 +87,8 @@ class TrainingJob:
                 team.gather()
                 with mirror.following(run) if mirror else contextlib.nullcontext():
                     Trainer(run, recipe, data, devices, self.parent, self.callbacks).train()
+                    if not recipe.objective.is_monolingual:
+                        store_thresholds(run, dev_results(run).thresholds)
                 if self.on_trained:
                     self.on_trained(run)
                 if self.export and not recipe.objective.is_monolingual:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tfnmt.text.normalize import normalize
 from tfnmt.text.parallel import Pair
 from tfnmt.text.patterns import UNSPACED, compiled
 from tfnmt.text.rules.numbers import has_numbers_of
@@ -69,7 +68,7 @@ def reviewed(
     """A score of 0 is of text that no model wrote: a copy of a number, or a memory's match."""
     if not score:
         return Review(text, score, ("term",) * misses_term, float(misses_term))
-    ours, theirs = (compiled(_WORD).findall(normalize(t).lower()) for t in (source, text))
+    ours, theirs = (compiled(_WORD).findall(t.lower()) for t in (source, text))
     excess = _log_excess(source, text, thresholds.length_ratio) / thresholds.length_spread
     doubt = (thresholds.usual_score - score) / (thresholds.usual_score - thresholds.least_score)
     signs = {
@@ -88,6 +87,8 @@ def reviewed(
 
 def _length(text: str) -> int:
     """A character of Chinese or Japanese stands for about three letters, and of Korean for two."""
+    if max(text, default="") < "\u1100":
+        return len(text)
     wide, half = (len(compiled(p).findall(text)) for p in (r"[\p{Han}\p{Hiragana}]", r"\p{Hangul}"))
     return len(text) + 2 * wide + half
 
@@ -100,5 +101,5 @@ def _repeats(words: list[str]) -> int:
     """Words said twice in a row, runs of three said again, and loops inside a word."""
     trigrams = Counter(zip(words, words[1:], words[2:], strict=False))
     doubled = sum(a == b and len(a) > 3 for a, b in itertools.pairwise(words))
-    loops = sum(bool(compiled(_LOOP).search(word)) for word in words)
+    loops = sum(bool(compiled(_LOOP).search(word)) for word in words if len(word) > 9)
     return doubled + loops + trigrams.total() - len(trigrams)
