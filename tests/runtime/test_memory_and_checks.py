@@ -11,7 +11,7 @@ from lxml import etree
 from tfnmt import Translator, UserError
 from tfnmt.files.documents.filling import fill_document, read_document
 from tfnmt.runtime.translation import Translation
-from tfnmt.text.rules.checks import Thresholds, reviewed
+from tfnmt.text.rules.checks import Review, Thresholds, reviewed
 from tfnmt.text.rules.memory import TranslationMemory
 from tfnmt.workflows.checking import CheckingTranslator
 
@@ -99,14 +99,17 @@ def test_files_are_read_into_the_model_s_language(tmp_path):
             ("long",),
         ),
         ("A dog runs through the big park by the river for 20 minutes.", -0.3, ("copied",)),
-        ("Ein Hund rennt 20 Minuten durch den großen Park am Fluss.", -2.0, ("unsure",)),
+        ("Ein Hund rennt 20 Minuten durch den großen Park am Fluss.", -4.0, ("unsure",)),
     ],
 )
 def test_each_fault_gets_its_flag_and_a_higher_risk(text, score, flags):
     source = "A dog runs through the big park by the river for 20 minutes."
     review = reviewed(source, text, score, Thresholds())
     assert review.flags == flags
-    assert (review.risk > 0.4) == bool(flags)
+    sound = reviewed(
+        source, "Ein Hund rennt 20 Minuten durch den großen Park am Fluss.", -0.3, Thresholds()
+    )
+    assert (review.risk > sound.risk) == bool(flags)
 
 
 def test_a_translator_flags_a_missed_term_and_trusts_its_memory():
@@ -118,9 +121,11 @@ def test_a_translator_flags_a_missed_term_and_trusts_its_memory():
 
 def test_thresholds_follow_the_dev_set():
     pairs = [("a" * n, "b" * 2 * n) for n in range(20, 220)]
-    thresholds = Thresholds.of_dev_set(pairs, [-n / 100 for n in range(200)])
-    assert (thresholds.length_ratio, thresholds.least_score) == (2, pytest.approx(-1.9, abs=0.01))
-    assert Thresholds.of_dev_set(pairs[:5], [-1] * 5) == Thresholds()
+    reviews = [Review("Ein Hund.", -n / 100, (), 0) for n in range(200)]
+    thresholds = Thresholds.of_dev_set(pairs, reviews)
+    unsure = ["unsure" in reviewed("A dog.", *r[:2], thresholds).flags for r in reviews]
+    assert thresholds.length_ratio == 2 and unsure == sorted(unsure) and 9 <= sum(unsure) <= 11
+    assert Thresholds.of_dev_set(pairs[:5], reviews[:5]) == Thresholds()
 
 
 XLIFF_1 = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">

@@ -34,7 +34,7 @@ def dev_results(run: Run) -> DevResults:
         own = [(text, pair.reference) for pair, text in results if pair.language == language]
         translations, references = zip(*own, strict=True)
         scores[language] = corpus_scores(translations, [references])
-    thresholds = Thresholds.of_dev_set([p[:2] for p in pairs], [r.score for r in reviews])
+    thresholds = Thresholds.of_dev_set([p[:2] for p in pairs], reviews)
     return DevResults(scores, results, thresholds)
 
 

@@ -29,28 +29,27 @@ _LEAST_DEV_PAIRS = 100
 _UNUSUAL_SHARE = 20  # One dev sentence in so many is flagged for its score.
 _UNUSUAL_SPREADS = 3
 _LEAST_COPIED_WORDS = 3
+_CERTAIN_RISK = 5.0
 
 
 @dataclass(frozen=True)
 class Thresholds:
     """The defaults are for a model without a dev set."""
 
-    usual_score: float = -0.4
-    least_score: float = -0.9
+    most_surprisal: float = 0.7  # see `_surprisal`
     length_ratio: float = 1.1  # of a translation to its source
     length_spread: float = 0.17  # of that ratio's logarithm
 
     @classmethod
-    def of_dev_set(cls, pairs: Sequence[Pair], scores: Sequence[float]) -> "Thresholds":
-        """From the sources with their references, and the scores of the model's translations."""
+    def of_dev_set(cls, pairs: Sequence[Pair], reviews: Sequence["Review"]) -> "Thresholds":
+        """From the sources with their references, and the model's translations."""
         if len(pairs) < _LEAST_DEV_PAIRS:
             return cls()
         ratio = statistics.median(_length(t) / max(_length(s), 1) for s, t in pairs)
         spread = statistics.pstdev(_log_excess(*pair, ratio) for pair in pairs)
-        usual, least = statistics.median(scores), statistics.quantiles(scores, n=_UNUSUAL_SHARE)[0]
-        return cls(
-            *(round(x, 3) for x in (usual, min(least, usual - 0.1), ratio, max(spread, 0.05)))
-        )
+        surprisals = [_surprisal(review.text, review.score) for review in reviews]
+        most = statistics.quantiles(surprisals, n=_UNUSUAL_SHARE)[-1]
+        return cls(*(round(x, 3) for x in (max(most, 0.1), ratio, max(spread, 0.05))))
 
 
 class Review(NamedTuple):
@@ -67,10 +66,10 @@ def reviewed(
 ) -> Review:
     """A score of 0 is of text that no model wrote: a copy of a number, or a memory's match."""
     if not score:
-        return Review(text, score, ("term",) * misses_term, float(misses_term))
+        return Review(text, score, ("term",) * misses_term, _CERTAIN_RISK * misses_term)
     ours, theirs = (compiled(_WORD).findall(t.lower()) for t in (source, text))
     excess = _log_excess(source, text, thresholds.length_ratio) / thresholds.length_spread
-    doubt = (thresholds.usual_score - score) / (thresholds.usual_score - thresholds.least_score)
+    surprisal = _surprisal(text, score)
     signs = {
         "number": not has_numbers_of(source, text),
         "term": misses_term,
@@ -78,11 +77,19 @@ def reviewed(
         "dropped": excess < -_UNUSUAL_SPREADS,
         "long": excess > _UNUSUAL_SPREADS,
         "copied": len(ours) >= _LEAST_COPIED_WORDS and ours == theirs,
-        "unsure": doubt > 1,
+        "unsure": surprisal > thresholds.most_surprisal,
     }
     flags = tuple(flag for flag, is_shown in signs.items() if is_shown)
-    certain = signs["number"] + signs["term"] + signs["copied"]
-    return Review(text, score, flags, doubt + abs(excess) / 3 + signs["repeated"] / 2 + 2 * certain)
+    # The weights were chosen on news and on programs' messages. Short texts lack context.
+    risk = surprisal / 0.3 + max(-0.5 * excess, 0.3 * excess) + 14 / math.sqrt(_length(source) + 1)
+    risk += 1.5 * len(set(ours) & set(theirs)) / max(len(set(theirs)), 1) + 0.3 * signs["repeated"]
+    return Review(text, score, flags, risk + _CERTAIN_RISK * (signs["number"] + misses_term))
+
+
+def _surprisal(text: str, score: float) -> float:
+    """Roughly the negative log-probability of a piece. A score falls with its text's length."""
+    pieces = _length(text) / 4 + 1
+    return -score * (5 + pieces) / (6 * pieces)
 
 
 def _length(text: str) -> int:

@@ -144,7 +144,7 @@ SYNTAX: list[Rewrite] = [
         (SPACER, r" ?(?:\\[nrt]|<(?i:br) ?/?>|&(?:nbsp|#160|#x[Aa]0);) ?"),
         (ADDRESS, f"{URL}|<(?:{URL}|{_MAIL})>|{_MAIL}|{_PATH}"),
         (CLOSER, rf"</{_TAG_NAME} ?>|{_LINK_TARGET}|\*+|~~|{_QUOTE_ENTITY}"),
-        (VALUE, f"{_CODE}|{_CODE_SPAN}|{FIELD}|{_OPTION}|{_VARIABLE}|{_ENTITY}|#"),
+        (VALUE, f"{_CODE}|{_CODE_SPAN}|{FIELD}|{_OPTION}|{_VARIABLE}|{_ENTITY}|#[0-9]*"),
         (MARKUP, f"{_COMMENT}|{TAG}|{_EMOJI}"),
         (None, _STEPPED_OVER),
     ),

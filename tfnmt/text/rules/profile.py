@@ -103,7 +103,8 @@ class CorpusProfile:
 
     @classmethod
     def of_json(cls, stored: dict[str, Any]) -> "CorpusProfile":
-        stored = stored | {"thresholds": Thresholds(**stored.get("thresholds", {}))}
+        given = {k: v for k, v in stored.get("thresholds", {}).items() if hasattr(Thresholds, k)}
+        stored = stored | {"thresholds": Thresholds(**given)}
         profile = cls(**stored)
         scripts = tuple(script for script in _SCRIPTS.split() if script in profile.scripts)
         return dataclasses.replace(
