@@ -25,6 +25,7 @@ COMMANDS = {
     "distill": "train a small, fast student on a teacher's translations",
     "backtranslate": "turn monolingual target text into synthetic training pairs",
     "translate": "translate text with a run, a SavedModel or a .tflite file",
+    "serve": "serve models to Weblate, TF Serving's clients and a browser",
     "evaluate": "score a model's translations against references",
     "score": "give the likelihood of translations that you have",
     "info": "say what a run or an export holds",

@@ -34,7 +34,8 @@ GlossarySource: TypeAlias = (
 )
 # One or several files of translations, or the pairs themselves.
 MemorySource: TypeAlias = (
-    "PathLike | Sequence[PathLike] | Mapping[str, str] | Iterable[Pair] | MemoryFiles | None"
+    "PathLike | Sequence[PathLike] | Mapping[str, str] | Iterable[Pair] | MemoryFiles "
+    "| TranslationMemory | None"
 )
 
 MAX_THREADS = 1024
@@ -86,7 +87,7 @@ class Translator:
         self._to = to and choose_language(to, self.languages)
         self._beam = beam
         self._batch_size = batch_size or self._engine.default_batch_size
-        self._threads = threads or _usable_cores()
+        self._threads = threads or usable_cores()
         self._pools: dict[int, ThreadPoolExecutor] = {}  # by process: a fork copies no threads
         if to or len(self.languages) <= 1:
             self.glossary_for(to)  # so that a faulty file is refused now
@@ -263,7 +264,7 @@ def _check_range(what: str, value: int | None, most: int | None) -> None:
     raise UserError(f"{what} must be {allowed}, not {value!r}")
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
