@@ -64,23 +64,27 @@ class _Rewriter:
     def _product(
         self, product: schema.OperatorT, values: np.ndarray, scales: np.ndarray
     ) -> list[schema.OperatorT]:
-        rows, _, bias = [*product.inputs, _ABSENT][:3]
         (result,), options = product.outputs, product.builtinOptions
+        rows, _, bias = [*product.inputs, _ABSENT][:3]
         weights, unscaled = self._constant(values), self._like(result)
         self._graph.tensors[weights].quantization = schema.QuantizationParametersT(
             scale=np.ones(1, np.float32), zeroPoint=np.zeros(1, np.int64)
         )
-        product.inputs, product.outputs = [rows, weights, _ABSENT], [unscaled]
+        steps = [product, self._operator("Mul", [unscaled, self._constant(scales)], result)]
+        if bias != _ABSENT:
+            # Inside the product it costs nothing, while an addition of its own would.
+            constant = constant_of(self._model, self._graph.tensors[bias])
+            if constant is None:
+                steps[-1].outputs = [scaled := self._like(result)]
+                steps.append(self._operator("Add", [scaled, bias], result))
+            bias = _ABSENT if constant is None else self._constant(constant / scales)
+        product.inputs, product.outputs = [rows, weights, bias], [unscaled]
         product.opcodeIndex = operator_code(
             self._model, _OPERATORS.FULLY_CONNECTED, _FULLY_CONNECTED_VERSION
         )
-        options.asymmetricQuantizeInputs = True
-        scaled = result if bias == _ABSENT else self._like(result)
-        steps = [product, self._operator("Mul", [unscaled, self._constant(scales)], scaled)]
-        if bias != _ABSENT:
-            steps.append(self._operator("Add", [scaled, bias], result))
         steps[-1].builtinOptions.fusedActivationFunction = options.fusedActivationFunction
         options.fusedActivationFunction = schema.ActivationFunctionType.NONE
+        options.asymmetricQuantizeInputs = True
         return steps
 
     def _operator(
