@@ -1,6 +1,7 @@
 """Writes one .tflite file that holds the whole search. docs/tflite.md describes the file."""
 
 import gc
+import json
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from export import flatbuffer
 from export.int8 import quantize_weights
 from export.metadata import metadata_of
 from export.operator_versions import check_operator_versions
+from export.patterns import PATTERNS_FILE, client_patterns
 from export.rewrites import build_in_slot_writes, make_top_k_static
 from export.text_signature.signature import TEXT_INPUT, translate_text, why_not_served
 from tfnmt.errors import UserError
@@ -103,6 +105,8 @@ def write_tflite(
         model_bytes=len(content),
         model_crc32=zlib.crc32(content),
     )
+    patterns = client_patterns(run.profile, options)
+    files[PATTERNS_FILE] = json.dumps(patterns, ensure_ascii=False).encode()
     path.write_bytes(content)
     # TFLite's own way to attach files: a ZIP archive after the model, which LiteRT ignores.
     with zipfile.ZipFile(path, "a") as archive:

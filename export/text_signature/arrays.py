@@ -2,15 +2,32 @@
 
 import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from tfnmt.layers.shapes import shifted
+from tfnmt.text.normalize import BLANKS_PATTERN
 from tfnmt.text.patterns import compiled
 
 SPACE = ord(" ")
+BLANK = BLANKS_PATTERN.removesuffix("+")
+_SMALL_TABLE = 256  # Narrowing one like this saves too little to pay for the cast.
+
+
+def only_if(
+    wanted: tf.Tensor, step: Callable[[tf.Tensor], Any], values: tf.Tensor, otherwise: Any
+) -> Any:
+    """`step(values)` if `wanted` is positive, for a step that most texts have no use for.
+
+    LiteRT plans both branches for each new shape, as far as the first shape that depends on a
+    value. Planning costs more than running does, so the step opens with such a slice.
+    """
+    return tf.cond(
+        wanted > 0, lambda: step(values[: tf.maximum(wanted, 1 << 30)]), lambda: otherwise
+    )
 
 
 def mask(condition: tf.Tensor) -> tf.Tensor:
@@ -38,7 +55,7 @@ def positions_of(values: tf.Tensor) -> tf.Tensor:
 def look_up(table: Sequence[int] | np.ndarray, indices: tf.Tensor) -> tf.Tensor:
     """`table[indices]`, with the table stored in the smallest type that holds it."""
     values = np.asarray(table)
-    types = np.uint8, np.int16, np.int32
+    types = (np.uint8, np.int16, np.int32) if values.size > _SMALL_TABLE else (np.int32,)
     smallest = next(type_ for type_ in types if np.array_equal(values.astype(type_), values))
     return tf.cast(tf.gather(values.astype(smallest), indices), tf.int32)
 
@@ -69,6 +86,17 @@ def slice_indices(starts: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
     return tf.gather(starts, run) + offset
 
 
+def replaced(values: tf.Tensor, where: tf.Tensor, other: tf.Tensor | int) -> tf.Tensor:
+    return values + where * (other - values)
+
+
+def expanded(*columns: tuple[tf.Tensor | int, tf.Tensor]) -> tf.Tensor:
+    """At each position, the value of each column whose mask is set there."""
+    values = tf.stack([value * wanted for value, wanted in columns], 1)
+    masks = tf.stack([wanted for _, wanted in columns], 1)
+    return selected(tf.reshape(values, [-1]), tf.reshape(masks, [-1]))
+
+
 def bucket_of(values: tf.Tensor, boundaries: Sequence[int]) -> tf.Tensor:
     """How many of the ascending `boundaries` each value reaches."""
     return tf.raw_ops.Bucketize(input=values, boundaries=list(map(float, boundaries)))
@@ -82,7 +110,7 @@ def matches(codes: tf.Tensor, character_class: str) -> tf.Tensor:
 
 def single_spaced(codes: tf.Tensor, is_blank: tf.Tensor) -> tf.Tensor:
     """With one space for each run of blanks."""
-    return selected(codes + is_blank * (SPACE - codes), 1 - is_blank * following(is_blank))
+    return selected(replaced(codes, is_blank, SPACE), 1 - is_blank * following(is_blank))
 
 
 @functools.cache

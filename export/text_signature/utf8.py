@@ -9,12 +9,15 @@ from export.text_signature.arrays import (
     following,
     look_up,
     mask,
+    only_if,
     previous,
+    replaced,
     runs_of,
     selected,
 )
 
 REPLACEMENT = 0xFFFD
+_LAST_ASCII = 0x7F
 
 _BYTES = np.arange(256)
 # The length of the character that a byte opens, or 0 if it can open none.
@@ -28,6 +31,14 @@ _HIGHEST_SECOND = np.select([_BYTES == 0xED, _BYTES == 0xF4], [0x9F, 0x8F], 0xBF
 
 def decode(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The code points, as by Python's `errors="replace"`; and 1 if any had to be replaced."""
+    return only_if(tf.reduce_max(data) - _LAST_ASCII, _decoded, data, (data, 0))
+
+
+def widths_of(codes: tf.Tensor) -> tf.Tensor:
+    return bucket_of(codes, [0, 0x80, 0x800, 0x10000])
+
+
+def _decoded(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     width, is_continuation = look_up(WIDTHS, data), look_up(_IS_CONTINUATION, data)
     second = following(data)
     goes_on = mask(
@@ -42,12 +53,8 @@ def decode(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         length += goes_on
         is_inside += previous(goes_on, distance)
     is_broken, is_first = 1 - equals(width, length), 1 - is_inside
-    codes += is_broken * (REPLACEMENT - codes)
+    codes = replaced(codes, is_broken, REPLACEMENT)
     return selected(codes, is_first), tf.reduce_max(is_broken * is_first)
-
-
-def widths_of(codes: tf.Tensor) -> tf.Tensor:
-    return bucket_of(codes, [0, 0x80, 0x800, 0x10000])
 
 
 def encode(codes: tf.Tensor) -> tf.Tensor:
