@@ -10,6 +10,7 @@ from tfnmt.errors import UserError
 from tfnmt.files.catalogue import LocalFiles
 from tfnmt.files.corpus_files import CorpusFiles
 from tfnmt.files.direction import in_one_direction
+from tfnmt.files.memory_files import MemoryFiles
 
 
 def read(folder, files):
@@ -58,6 +59,13 @@ def test_what_a_machine_filled_in_is_left_out(tmp_path):
     fill_file(source := "en:\n  a: ant\n  b: bee\n", "en.yml", tmp_path / "de.yml")
     pairs, dropped, _ = read(tmp_path, {"en.yml": source, "de.yml": None})
     assert (pairs, dropped) == ([("ant", "Ameise")], {"fuzzy": 1})
+
+
+def test_a_memory_reads_them_too(tmp_path):
+    paths = [tmp_path / "en.yml", tmp_path / "de.yml"]
+    for path, text in zip(paths, ("An ant", "Eine Ameise"), strict=True):
+        path.write_text(f"a: {text}\n")
+    assert MemoryFiles(paths).into("de").exact("An ant") == "Eine Ameise"
 
 
 def test_a_string_catalogue_gives_its_confirmed_translations(tmp_path):

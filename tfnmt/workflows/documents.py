@@ -3,7 +3,10 @@
 import functools
 import logging
 import os
+import shutil
+import textwrap
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from tfnmt.atomic import writing_file
@@ -20,8 +23,6 @@ if TYPE_CHECKING:
     from tfnmt.files.documents.filling import Filled
     from tfnmt.runtime.translator import Translator
 
-_LISTED_KEYS = 10
-
 logger = logging.getLogger(__name__)
 
 
@@ -35,7 +36,10 @@ def translate_document(
     encoding: EncodingNames = None,
     **options: Any,
 ) -> "Filled":
-    """Fills in a document. The result has its `content`, and the counts `filled` and `failed`.
+    """Fills in a document.
+
+    The result has its `content`, the counts `filled` and `failed`, and as `changed` the keys of
+    the translations whose source has changed.
 
     Args:
         model: a run, a SavedModel or a .tflite file; several runs are an ensemble.
@@ -95,12 +99,12 @@ def filled_in(
         # Before the output: if that then fails, no machine translation passes for a human's.
         with writing_file(review_name(output)) as temporary:
             temporary.write_bytes(result.review)
+        if Path(output).exists():  # It quotes the output, so it is no more public than that.
+            shutil.copymode(output, review_name(output))
         marked = f"; {review_name(output)} lists what is to be reviewed"
     logger.info("Filled in %s entries%s.", f"{result.filled:,}", marked)
     if result.changed:
-        keys = ", ".join(result.changed[:_LISTED_KEYS]) + ", …" * bool(
-            result.changed[_LISTED_KEYS:]
-        )
+        keys = textwrap.shorten(", ".join(result.changed), 200)
         logger.warning("Flagged %s whose source has changed: %s", len(result.changed), keys)
     if result.failed:
         logger.warning(

@@ -61,6 +61,11 @@ def test_yaml_takes_the_languages_code_and_keeps_its_styles():
         fill(source, "en.yml")
 
 
+@pytest.mark.parametrize("key", ["sms", "my-page", "menu"])
+def test_a_top_key_that_is_no_language_stays(key):
+    assert filled(f"{key}:\n  a: dog\n", "a.en.yml") == f"{key}:\n  a: DOG\n"
+
+
 def test_notes_for_translators_stay_in_arb_and_in_an_extensions_messages():
     arb = json.loads(filled(SAMPLES["app_en.arb"], "app_en.arb", "pt-BR"))
     assert arb["@@locale"] == "pt_BR" and arb["hello"] == "HELLO {name}, GOOD DOG"
@@ -104,6 +109,16 @@ def test_a_plural_gets_the_languages_forms(language, forms):
 )
 def test_an_icu_plural_gets_them_too(message, language, expected):
     assert with_plural_forms(message, language) == expected
+
+
+def test_json_keeps_comments_and_trailing_commas():
+    source = '// "a"\n{"a": "b // c,]", /* d */ "e": ["f",],\n}'
+    assert filled(source, "a.json") == source.replace("b // c", "B // C").replace('"f"', '"F"')
+
+
+def test_arb_and_string_catalogues_are_known_without_their_names():
+    for source, name in (SAMPLES["app_en.arb"], "a.arb"), (CATALOGUE, "a.xcstrings"):
+        assert filled(source, "standard input") == filled(source, name)
 
 
 def test_keys_that_only_look_like_plural_forms_stay():

@@ -68,9 +68,12 @@ def read_document(
     if Path(output).is_file():
         with open(output, "rb") as file:
             earlier = _whole(file, output)
-        if earlier.strip() and format_of(output, earlier[:HEAD_BYTES]) == kind:
-            if isinstance(document, Reviewed) and Path(review := review_name(output)).is_file():
-                document.review = Review(Path(review).read_bytes(), review)
+        review = Path(review_name(output))
+        has_review = isinstance(document, Reviewed) and review.is_file()
+        # Under a name such as README.de, only its review file tells it from plain text.
+        if earlier.strip() and (has_review or format_of(output, earlier[:HEAD_BYTES]) == kind):
+            if has_review:
+                document.review = Review(review.read_bytes(), str(review))
             document.merge(document_class(kind)(earlier, output, encoding))
     if isinstance(document, Reviewed) or document.languages() == [""]:
         document.name = output  # A template's language may show in where it is saved.

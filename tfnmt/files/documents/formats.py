@@ -72,6 +72,7 @@ _STARTS = {
     PO: rf"(?:#[^\r\n]*+|\s)*+{_PO_KEYWORD}",
     XLIFF: _PROLOG + _XLIFF_ROOT,
     ANDROID: rf"{_PROLOG}<resources[\s/>]",
+    XCSTRINGS: r'\{\s*"sourceLanguage"\s*:\s*"[\w-]+",\s*"strings"',
     "TMX": rf"{_PROLOG}<tmx\s",
     "HTML": r"(?i:<!DOCTYPE html|<html[^<>]*>\s*<(?:head|body))",
     "XML": r"<\?xml\s",

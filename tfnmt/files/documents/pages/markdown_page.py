@@ -109,6 +109,7 @@ def _verbatim(text: str, start: int, end: int) -> Passage:
 def _runs(tokens: list[Token], line_break: str) -> list[Run]:
     runs: list[Run] = []
     closing = ""  # the tag that ends a stretch of HTML which is not translated
+    code: list[str] = []  # that stretch so far
     is_autolink = False
     for token in tokens:
         raw = token.meta.get("raw", token.markup).replace("\n", " ")
@@ -142,13 +143,11 @@ def _runs(tokens: list[Token], line_break: str) -> list[Run]:
                 Held(raw, Kind.MARKUP if raw.startswith(("[^", "{#", "{.", "{:")) else Kind.VALUE)
             ]
         if closing:
-            raw = joined(new, str)
-            is_first = not runs or isinstance(runs[-1], str) or runs[-1].name != closing
-            raw = raw if is_first else joined([runs.pop()], str) + raw
-            closing *= not raw.lower().endswith(closing)
-            new = [Held(raw, name=closing)]
+            code.append(joined(new, str))
+            closing *= code[-1].lower() != closing
+            new, code = ([], code) if closing else ([Held("".join(code))], [])
         runs += new
-    return runs
+    return runs + [Held("".join(code))] * bool(code)
 
 
 def _tag(raw: str) -> tuple[Held, bool]:

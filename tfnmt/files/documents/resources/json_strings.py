@@ -14,14 +14,29 @@ from tfnmt.files.documents.resources.tree import Node, find_plurals, indent_at
 from tfnmt.files.documents.resources.values import value_runs
 from tfnmt.files.documents.text_file import check_depth
 from tfnmt.text.languages import plain_code
+from tfnmt.text.patterns import compiled
 
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]]+')
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
+# Comments, and then commas after the last entry. They are read as spaces, and stay in the file.
+_BEYOND_JSON = [
+    rf"{_STRING}(*SKIP)(*FAIL)|{pattern}"
+    for pattern in (r"//.*|/\*(?s:.*?)(?:\*/|\Z)", r",(?=\s*+[}\]])")
+]
+_TOKEN = re.compile(_STRING + r"|[{}\[\]]|[^\s,:{}\[\]]+")
 _MESSAGES = {"message", "defaultMessage"}
 
 
 class NestedJson(Resource):
+    is_arb = False
+
+    def spelt_language(self, language: str) -> str:
+        return spelt_code(language, "_")
+
     def parse(self, text: str) -> Node:
         root = self._tree(text)
+        keys = {child.key for child in root.children}
+        if self.is_arb or any(f"@{key}" in keys for key in ("@locale", *keys)):
+            return self._without_attributes(root)
         entries = [{field.key: field for field in entry.children} for entry in root.children]
         # In an extension's or FormatJS's file, all but the message is for the translator.
         if all(
@@ -39,7 +54,22 @@ class NestedJson(Resource):
             find_plurals(group, text)
         return root
 
+    def _without_attributes(self, root: Node) -> Node:
+        """ARB describes `key` under `@key`, and the file under `@@locale` and the like."""
+        for before, node in zip([None, *root.children], root.children, strict=False):
+            if node.key == "@@locale" and (code := node.value):
+                self.declaration = Declaration(code.start + 1, code.end - 1, plain_code(code.plain))
+            if before and node.key == f"@{before.key}":
+                before.tail = node.end
+                if any(k == "type" and v.plain in ("image", "css") for k, v in node.values()):
+                    before.value = None
+            if node.key.startswith("@"):
+                node.value, node.children = None, []
+        return root
+
     def _tree(self, text: str) -> Node:
+        for pattern in _BEYOND_JSON:
+            text = compiled(pattern).sub(lambda found: re.sub(".", " ", found[0]), text)
         loaded_json(text, self.name)
         self._escapes_letters = text.isascii() and bool(re.search(r"\\u(?!00[0-7])", text))
         tokens = _TOKEN.finditer(text)
@@ -68,21 +98,7 @@ class NestedJson(Resource):
 
 
 class Arb(NestedJson):
-    def parse(self, text: str) -> Node:
-        root = self._tree(text)
-        for before, node in zip([None, *root.children], root.children, strict=False):
-            if node.key == "@@locale" and (code := node.value):
-                self.declaration = Declaration(code.start + 1, code.end - 1, plain_code(code.plain))
-            if before and node.key == f"@{before.key}":
-                before.tail = node.end
-                if any(k == "type" and v.plain in ("image", "css") for k, v in node.values()):
-                    before.value = None
-            if node.key.startswith("@"):
-                node.value, node.children = None, []
-        return root
-
-    def spelt_language(self, language: str) -> str:
-        return spelt_code(language, "_")
+    is_arb = True
 
 
 def loaded_json(text: str, name: str) -> Any:

@@ -27,12 +27,19 @@ def language_in_path(name: str) -> str:
     for convention in _CONVENTIONS:
         if found := re.search(f"{convention}$", path):
             code = re.sub(r"-r(?=[A-Z])|\+", "-", found[1])
-            if language := known_language(code):
+            if language := _known_language(code):
                 return language
     return ""
 
 
-def known_language(code: str) -> str:
+def language_in_key(key: str, name: str) -> str:
+    """For a file's only key. In sms.en.yml, `sms` is a topic and not Skolt Sami."""
+    language = _known_language(key) if re.fullmatch(_CODE, key) else ""
+    is_topic = not re.fullmatch(_TWO_LETTERS, key) and language_in_path(name) not in ("", language)
+    return "" if is_topic else language
+
+
+def _known_language(code: str) -> str:
     """Its plain code, or nothing if the Unicode CLDR has no such language."""
     language, dash, rest = plain_code(code).partition("-")
     language = _OLD_CODES.get(language, language)

@@ -13,7 +13,7 @@ from tfnmt.errors import UserError
 from tfnmt.files.documents.document import spelt_code
 from tfnmt.files.documents.passage import Passage, Run, joined
 from tfnmt.files.documents.resources.escapes import escaped, whole_characters
-from tfnmt.files.documents.resources.locales import known_language
+from tfnmt.files.documents.resources.locales import language_in_key
 from tfnmt.files.documents.resources.resource import Declaration, Resource
 from tfnmt.files.documents.resources.tree import Node, find_plurals
 from tfnmt.files.documents.resources.values import value_runs
@@ -48,7 +48,7 @@ class NestedYaml(Resource):
         if len(root.children) == 1 and not (top := root.children[0]).value:
             # Rails puts everything under the language's code.
             spelt = re.compile(r"""["']?[\w-]+["']?""").match(text, top.start)
-            if spelt and (language := known_language(top.key)):
+            if spelt and (language := language_in_key(top.key, self.name)):
                 self.declaration, root = Declaration(*spelt.span(), language), top
         for group in root.groups():
             find_plurals(group, text)
