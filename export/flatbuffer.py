@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import pickle
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -39,12 +40,30 @@ class _SharingBuilder(flatbuffers.Builder):
         return self._offsets[key]
 
 
+class _SharedTensor:
+    """Writes equal tensors once: without their names, most are like many others."""
+
+    def __init__(self, tensor: schema.TensorT, offsets: dict[bytes, int]) -> None:
+        self._tensor, self._offsets = tensor, offsets
+
+    def Pack(self, builder: flatbuffers.Builder) -> int:
+        key = pickle.dumps(self._tensor)
+        if key not in self._offsets:
+            self._offsets[key] = self._tensor.Pack(builder)
+        return self._offsets[key]
+
+
 def unpack(content: bytes) -> schema.ModelT:
     return schema.ModelT.InitFromPackedBuf(content)
 
 
 def pack(model: schema.ModelT) -> bytes:
     builder = _SharingBuilder(sum(len(b.data) for b in model.buffers if b.data is not None))
+    offsets: dict[bytes, int] = {}
+    model = copy.copy(model)
+    model.subgraphs = list(map(copy.copy, model.subgraphs))
+    for graph in model.subgraphs:
+        graph.tensors = [_SharedTensor(tensor, offsets) for tensor in graph.tensors]
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())
 
@@ -125,7 +144,10 @@ def join(signatures: dict[str, Signature]) -> schema.ModelT:
 
 
 def inline(model: schema.ModelT, custom_code: bytes, callee: schema.ModelT) -> None:
-    """Puts a copy of `callee` in place of `model`'s one custom operator of that code."""
+    """Puts a copy of `callee` in place of `model`'s one custom operator of that code.
+
+    That operator's outputs are the callee's first.
+    """
     ((host, position),) = (
         (graph, position)
         for graph in model.subgraphs
@@ -145,11 +167,24 @@ def inline(model: schema.ModelT, custom_code: bytes, callee: schema.ModelT) -> N
     indices.update(zip(main.inputs, call.inputs, strict=True))
     for own, outer in zip(main.outputs, call.outputs, strict=False):
         indices[own], host.tensors[outer] = outer, copy.copy(main.tensors[own])
+    # LiteRT 1.4 aborts on an operator whose result nothing reads.
+    main.operators = _leading_to(main.outputs[: len(call.outputs)], main.operators)
     for operator in main.operators:
         operator.inputs = [indices[own] for own in operator.inputs]
         operator.outputs = [indices[own] for own in operator.outputs]
     host.tensors += main.tensors
     host.operators[position : position + 1] = main.operators
+
+
+def _leading_to(
+    tensors: Sequence[int], operators: list[schema.OperatorT]
+) -> list[schema.OperatorT]:
+    wanted, kept = set(tensors), []
+    for operator in reversed(operators):
+        if not wanted.isdisjoint(operator.outputs):
+            wanted.update(operator.inputs)
+            kept.append(operator)
+    return kept[::-1]
 
 
 def _move_operators(

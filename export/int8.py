@@ -13,6 +13,9 @@ from ai_edge_litert import schema_py_generated as schema
 from export.flatbuffer import constant_of, operator_code, operator_of
 
 _LEAST_ELEMENTS = 1024  # below this the scales and the rounding cost more than they save
+# If no row's scale is more than this many times the median, all take the largest. That costs the
+# usual row at most one bit, and saves the product a multiplication.
+_EVEN_ROWS = 2.0
 _OPERATORS = schema.BuiltinOperator
 # The first versions that take int8, and for the product also round its input asymmetrically.
 _FULLY_CONNECTED_VERSION, _GATHER_VERSION, _CAST_VERSION = 9, 2, 3
@@ -20,8 +23,10 @@ _ABSENT = -1  # an optional input
 
 
 def quantize_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From floats [N, D] to int8 [N, D] and scales [N]."""
+    """From floats [N, D] to int8 [N, D] and scales [N], which are equal if the rows are even."""
     scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12).astype(np.float32) / 127
+    if scales.max() <= _EVEN_ROWS * np.median(scales):
+        scales[:] = scales.max()
     return np.rint(matrix / scales[:, None]).astype(np.int8), scales
 
 
@@ -64,27 +69,30 @@ class _Rewriter:
     def _product(
         self, product: schema.OperatorT, values: np.ndarray, scales: np.ndarray
     ) -> list[schema.OperatorT]:
-        (result,), options = product.outputs, product.builtinOptions
         rows, _, bias = [*product.inputs, _ABSENT][:3]
-        weights, unscaled = self._constant(values), self._like(result)
+        weights, is_even = self._constant(values), np.all(scales == scales[0])
         self._graph.tensors[weights].quantization = schema.QuantizationParametersT(
-            scale=np.ones(1, np.float32), zeroPoint=np.zeros(1, np.int64)
+            scale=scales[:1] if is_even else np.ones(1, np.float32), zeroPoint=np.zeros(1, np.int64)
         )
-        steps = [product, self._operator("Mul", [unscaled, self._constant(scales)], result)]
-        if bias != _ABSENT:
-            # Inside the product it costs nothing, while an addition of its own would.
-            constant = constant_of(self._model, self._graph.tensors[bias])
-            if constant is None:
-                steps[-1].outputs = [scaled := self._like(result)]
-                steps.append(self._operator("Add", [scaled, bias], result))
-            bias = _ABSENT if constant is None else self._constant(constant / scales)
-        product.inputs, product.outputs = [rows, weights, bias], [unscaled]
+        product.inputs = [rows, weights, bias if is_even else _ABSENT]
         product.opcodeIndex = operator_code(
             self._model, _OPERATORS.FULLY_CONNECTED, _FULLY_CONNECTED_VERSION
         )
+        (result,), options = product.outputs, product.builtinOptions
+        options.asymmetricQuantizeInputs = True
+        if is_even:
+            return [product]
+
+        product.outputs = [unscaled := self._like(result)]
+        steps = [product, self._operator("Mul", [unscaled, self._constant(scales)], result)]
+        if bias != _ABSENT:
+            if (constant := constant_of(self._model, self._graph.tensors[bias])) is not None:
+                product.inputs[2] = self._constant(constant / scales)  # There it costs no time.
+            else:
+                steps[-1].outputs = [scaled := self._like(result)]
+                steps.append(self._operator("Add", [scaled, bias], result))
         steps[-1].builtinOptions.fusedActivationFunction = options.fusedActivationFunction
         options.fusedActivationFunction = schema.ActivationFunctionType.NONE
-        options.asymmetricQuantizeInputs = True
         return steps
 
     def _operator(
