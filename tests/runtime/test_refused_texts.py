@@ -12,6 +12,8 @@ from tfnmt.text.rules.glossary import Glossary
 from tfnmt.text.tokenizers.learn_wordpieces import learn_wordpieces
 from tfnmt.text.vocabulary import Vocabulary
 
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("refused-texts")]
+
 
 @pytest.fixture(scope="module")
 def graph():
