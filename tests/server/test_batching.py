@@ -14,7 +14,7 @@ from tfnmt.server.batching import Batcher, Settings
 
 
 @contextlib.contextmanager
-def held(first="wait", threads=1):
+def held(first=("wait",), threads=1):
     """Yields a function that submits lines, and the model."""
     engine, batcher = Capitals(), Batcher(threads)
     (pair,) = english_to_german(engine)
@@ -22,7 +22,7 @@ def held(first="wait", threads=1):
     def submit(*lines, n_best=1):
         return batcher.submit([(Settings.usual(pair, n_best), line) for line in lines])
 
-    submit(first)
+    submit(*first)
     assert engine.is_waiting.wait(PATIENCE)
     engine.calls.clear()
     try:
@@ -46,15 +46,20 @@ def test_requests_of_like_length_and_equal_settings_share_a_batch():
     ]
 
 
-def test_a_small_request_waits_for_one_turn_of_a_large_one():
-    with held() as (submit, engine):
-        submit(*(f"one of many lines, number {n}" for n in range(1000))), submit("a")
+def test_a_small_request_does_not_wait_for_a_large_one():
+    with held(["wait"] * 1000) as (submit, _):
+        assert best(submit("a")) == ["A"]
+
+
+def test_large_requests_take_turns():
+    with held(["wait" * 500, "a"]) as (submit, engine):
+        submit(*["one of many lines"] * 1000), submit(*["few"] * 700)
     lines = [line for own, _ in engine.calls for line in own]
-    assert len(lines) == 1001 and lines.index("a") <= 40
+    assert len(lines) == 1701 and lines.index("few") <= 41
 
 
 def test_a_long_line_holds_up_no_shorter_one():
-    with held("wait " * 20_000) as (submit, _):
+    with held(["wait " * 20_000]) as (submit, _):
         assert best(submit("a", "b " * 2000)) == ["A", "B " * 2000]
 
 

@@ -7,11 +7,12 @@ import polib
 import pytest
 from libretranslatepy import LibreTranslateAPI
 
-from tests.support.servers import Capitals, served
+from tests.support.servers import Capitals, english_to_german, served
 from tfnmt.errors import UserError
 from tfnmt.server import limits
 from tfnmt.server.pairs import language_pairs
 from tfnmt.server.references import add_glossary, add_memory
+from tfnmt.text.rules.memory import TranslationMemory
 
 POT = 'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n'
 POT += '\nmsgid "An odd dog"\nmsgstr ""\n'
@@ -144,7 +145,7 @@ def test_several_pairs_each_take_their_own_side_of_the_files(tmp_path):
     (tmp_path / "m.tmx").write_text(TMX)
     (tmp_path / "g.csv").write_text("en,de,fr\ndog,Köter,cabot\n", "utf-8")
     pairs = language_pairs([Capitals("de", "fr"), Capitals()], [("en", "de,fr"), ("de", "en")])
-    add_memory(pairs, [str(tmp_path / "m.tmx")], None)
+    add_memory(pairs, [str(tmp_path / "m.tmx")], None, None)
     add_glossary(pairs, str(tmp_path / "g.csv"), None, None)
     assert [pair.glossary.forms for pair in pairs] == [
         {"dog": ["Köter"]},
@@ -164,6 +165,14 @@ def test_several_pairs_each_take_their_own_side_of_the_files(tmp_path):
         assert client.get("/v1/models/de-en").ok and not client.get("/v1/models/tfnmt").ok
 
 
+def test_the_memory_may_hold_a_text_of_several_lines():
+    (pair,) = english_to_german()
+    pair.memory = TranslationMemory([("Sit on a\nbench", "Setz dich\nhin")])
+    with served([pair]) as client:
+        found = client.translate(["Sit on a\nbench\n", "Sit on a\nwall"]).json()
+    assert found["translatedText"] == ["Setz dich\nhin\n", "SIT ON A\nWALL"]
+
+
 def test_files_without_languages_serve_one_pair_only(tmp_path):
     (path := tmp_path / "g.csv").write_text("dog,Hund\ncat,Katze\n")
     pairs = language_pairs([Capitals(), Capitals()], [("en", "de"), ("en", "fr")])
@@ -173,7 +182,7 @@ def test_files_without_languages_serve_one_pair_only(tmp_path):
     assert pairs[0].glossary.forms == {"dog": ["Hund"], "cat": ["Katze"]}
     for name, text in {"m.en": "A cat.", "m.fr": "Un chat."}.items():
         (tmp_path / name).write_text(text)
-    add_memory(pairs, [str(tmp_path / "m.en"), str(tmp_path / "m.fr")], None)
+    add_memory(pairs, [str(tmp_path / "m.en"), str(tmp_path / "m.fr")], None, None)
     assert pairs[0].memory is None and pairs[1].memory.match("A cat.") == "Un chat."
 
 

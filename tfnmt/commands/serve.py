@@ -46,7 +46,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a site whose pages may use the server, such as https://example.org; may repeat",
     )
     add("--glossary", metavar="FILE", help="terms and their translations: CSV, TSV, XLSX or TBX")
-    add("--columns", nargs=2, metavar=("SRC", "TGT"), help="the glossary's, by heading or number")
     add(
         "--memory",
         nargs="+",
@@ -54,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="translations to reuse, in any format that --train takes",
     )
+    add("--columns", nargs=2, metavar=("SRC", "TGT"), help="theirs, by heading or number")
     add("--beam", type=int, metavar="N", help="1 is greedy (default: each model's own)")
     add("--threads", type=int, metavar="N", help="cores to use (default: all)")
     add_encoding_option(parser)
@@ -81,17 +81,19 @@ def run(arguments: argparse.Namespace) -> None:
             raise UserError(f"--{name} must be from {least} to {most}, not {value}")
     if len(arguments.languages) not in (0, len(arguments.model)):
         raise UserError("give --languages once for each model; several targets are written de,fr")
-    if arguments.columns and not arguments.glossary:
-        raise UserError("--columns picks a glossary's sides, so it goes with --glossary")
+    columns = arguments.columns and tuple(arguments.columns)
+    if columns and not (arguments.glossary or arguments.memory):
+        raise UserError("--columns goes with --glossary or --memory")
     engines = {path: open_engine([path]) for path in dict.fromkeys(arguments.model)}
     pairs = language_pairs(
         [*map(engines.__getitem__, arguments.model)], arguments.languages, arguments.beam
     )
+    if columns and len(pairs) > 1:
+        raise UserError("--columns is for one language pair; head the columns with their languages")
     if arguments.glossary:
-        columns = arguments.columns and tuple(arguments.columns)
         add_glossary(pairs, arguments.glossary, arguments.encoding, columns)
     if arguments.memory:
-        add_memory(pairs, arguments.memory, arguments.encoding)
+        add_memory(pairs, arguments.memory, arguments.encoding, columns)
     for pair in pairs:  # A model that cannot serve fails now, and the first request is quick.
         pair.translator(pair.beam, pair.glossary).translate(["a"])
     if not arguments.languages:

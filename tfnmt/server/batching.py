@@ -20,11 +20,12 @@ from tfnmt.text.lines import MAX_LINE_CHARACTERS
 from tfnmt.text.rules.checks import Review, reviewed
 from tfnmt.text.rules.glossary import Glossary
 
-# A line's cost is its characters times the beam. A turn is what a new request may have to wait for.
+# A line's cost is its characters times the beam.
 _TURN_COST = 8_000
 _TURN_LINES = 40
 _LEAST_FILL = 0.7  # of the longest line in a turn
-# A line cannot be interrupted, so each class of costlier ones has workers of its own.
+# A turn cannot be interrupted, so each kind of work has a lane with workers of its own: requests
+# that cost no more than a turn, then the others' lines, by these bounds on a line's cost.
 _LANE_COSTS = (_TURN_COST, 16 * _TURN_COST)
 
 
@@ -93,7 +94,7 @@ class _Lane:
 class Batcher:
     def __init__(self, threads: int) -> None:
         self._lock = threading.Lock()
-        self._lanes = [_Lane(self._lock) for _ in range(len(_LANE_COSTS) + 1)]
+        self._lanes = [_Lane(self._lock) for _ in range(len(_LANE_COSTS) + 2)]
         self._queued_characters = 0
         self._is_closed = False
         self._workers = [
@@ -116,9 +117,11 @@ class Batcher:
             job.future.set_result([])
             return job.future
         by_lane: dict[_Lane, _Waiting] = {}
+        is_small = sum(len(line) * settings.beam for settings, line in lines) <= _TURN_COST
         for index in sorted(range(len(lines)), key=lengths.__getitem__):
             settings, length = lines[index][0], lengths[index]
-            lane = self._lanes[bisect.bisect_left(_LANE_COSTS, length * settings.beam)]
+            cost = length * settings.beam
+            lane = self._lanes[0 if is_small else 1 + bisect.bisect_left(_LANE_COSTS, cost)]
             by_lane.setdefault(lane, {}).setdefault(settings, []).append((length, index))
         with self._lock:
             is_full = self._queued_characters + characters > limits.MAX_QUEUED_CHARACTERS

@@ -17,6 +17,7 @@ from tfnmt.text.rules.checks import FLAGS
 
 # A line without the white space around it.
 _LINE = re.compile(r"(\S(?:[^\r\n]*\S)?)")
+_WHOLE = re.compile(r"(\S(?:.*\S)?)", re.DOTALL)
 
 
 class LibreTranslate:
@@ -112,8 +113,11 @@ class LibreTranslate:
     async def _plain(self, texts: list[str], settings: Settings) -> documents.Translated:
         """Each line is translated alone, and the white space around it stays."""
         layouts, room = [], limits.MAX_REQUEST_LINES
+        memory = settings.pair.memory
         for text in texts:
-            layouts.append(_LINE.split(text, room + 1))  # Lines have the odd indices.
+            is_remembered = memory and "\n" in text and memory.exact(text)
+            # Lines have the odd indices.
+            layouts.append((_WHOLE if is_remembered else _LINE).split(text, room + 1))
             room -= len(layouts[-1]) // 2
             limits.check_size(limits.MAX_REQUEST_LINES - room, limits.MAX_REQUEST_LINES, "lines")
         lines = [(settings, line) for layout in layouts for line in layout[1::2]]

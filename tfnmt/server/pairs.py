@@ -28,7 +28,7 @@ class LanguagePair:
     memory: TranslationMemory | None = None
 
     def __str__(self) -> str:
-        return f"{self.source or '?'} → {self.target or '?'}"
+        return f"{self.source or 'any'} → {self.target}" if self.target else "unnamed languages"
 
     @property
     def to(self) -> str | None:

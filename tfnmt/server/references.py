@@ -20,16 +20,16 @@ logger = logging.getLogger(__name__)
 def add_glossary(
     pairs: Sequence[LanguagePair], path: str, encoding: Encoding, columns: Columns | None
 ) -> None:
-    if columns and len(pairs) > 1:
-        raise UserError("--columns is for one language pair; head the columns with their languages")
     for pair in _files_by_pair(pairs, [path], encoding):
         pair.glossary = GlossaryFile(path, _sides(pair), encoding, columns).into(pair.target)
         logger.info("%s: %s terms", pair, f"{len(pair.glossary):,}")
 
 
-def add_memory(pairs: Sequence[LanguagePair], paths: Sequence[str], encoding: Encoding) -> None:
+def add_memory(
+    pairs: Sequence[LanguagePair], paths: Sequence[str], encoding: Encoding, columns: Columns | None
+) -> None:
     for pair, own in _files_by_pair(pairs, paths, encoding).items():
-        pair.memory = MemoryFiles(own, _sides(pair), encoding).into(pair.target)
+        pair.memory = MemoryFiles(own, _sides(pair), encoding, columns).into(pair.target)
         logger.info("%s: %s entries in the memory", pair, f"{len(pair.memory):,}")
 
 
