@@ -51,7 +51,9 @@ def test_a_bad_language_or_glossary_is_its_own_text_s_error(graph, bad, message)
 
 
 def test_a_translator_raises_what_the_graph_refuses(graph, monkeypatch):
-    monkeypatch.setattr(Glossary, "rows_for", lambda *_: "dog" + "\tx" * 17)
+    monkeypatch.setattr(Glossary, "rows_for", lambda _, line: "dog" + "\tx" * len(line))
     translator = Translator(graph_engine(graph))
     with pytest.raises(UserError, match="over 16 forms"):
-        translator.translate(["the dog"], to="de", glossary={"dog": "fox"})
+        translator.translate(
+            ["the dog", "the dog runs home again"], to="de", glossary={"dog": "fox"}
+        )

@@ -366,6 +366,11 @@ def test_only_the_client_with_bad_settings_is_refused(served, beam, n_best):
     assert outputs["score"].tolist() == [[-1e9, -1e9], *alone["score"].tolist()]
 
 
+def test_a_call_with_no_sound_text_fails(served):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="must hold"):
+        served("n_best", ["dog"], beam=[2], n_best=[3])
+
+
 def test_a_request_needs_one_value_of_each_input_for_each_text(served):
     with pytest.raises(tf.errors.InvalidArgumentError, match="one value for each text"):
         served("n_best", ["dog"], beam=[2, 2], n_best=[1])

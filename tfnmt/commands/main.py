@@ -42,6 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Everything after `--` belongs to Apache Beam.
     end = words.index("--") if "--" in words else len(words)
     parser = _parser(words[0] if words else None)
+    if stray := [word for word in words[:end] if word.startswith(("--s3_", "--aws_"))]:
+        parser.error(f"{stray[0].partition('=')[0]} goes after --")  # argparse would echo a key
     arguments = parser.parse_args(words[:end])
     if words[end + 1 :]:
         if "beam_options" not in arguments:

@@ -37,3 +37,10 @@ def first_errors(faults: Faults) -> tf.Tensor:
     for message, applies in reversed(faults.items()):
         errors = tf.where(applies, message, errors)
     return errors
+
+
+def unless_all_are_refused(errors: tf.Tensor) -> tf.Tensor:
+    """Fails the call if that costs no other client a translation, as a failure is never missed."""
+    is_answered = tf.reduce_any(errors == "") | (tf.size(errors) == 0)
+    with tf.control_dependencies([tf.debugging.Assert(is_answered, [errors[:1]])]):
+        return tf.identity(errors)

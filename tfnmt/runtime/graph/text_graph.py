@@ -77,7 +77,7 @@ class TextGraph:
             faults[f"unknown language in `to`; this model knows {known}"] = is_unknown
         if "glossary" in inputs:
             table, faults[OVERSIZED_ENTRY] = read_glossaries(inputs["glossary"])
-        errors = checks.first_errors(faults)
+        errors = checks.unless_all_are_refused(checks.first_errors(faults))
         is_refused = errors != ""
         text = tf.where(is_refused, "", text)
         for name in ("beam", "n_best") if "beam" in inputs else ():
