@@ -14,7 +14,8 @@ Packs = list[tf.Tensor]
 class Packer:
     """Makes one pack, or with `by_device` one for each device that holds some of `weights`.
 
-    The loss's sums travel at the end of the first.
+    The loss's sums travel at the end of the first. Packing stays outside XLA, which would compile
+    a kernel of its own for each offset.
     """
 
     def __init__(self, weights: Tensors, by_device: bool) -> None:
@@ -29,9 +30,7 @@ class Packer:
         packs: Packs = []
         for device, names in self._shapes.items():
             with tf.device(device):
-                # An embedding's gradient may come as slices.
-                dense = [tf.convert_to_tensor(gradients[name]) for name in names]
-                tensors = dense if packs else dense + sums
+                tensors = [gradients[name] for name in names] + ([] if packs else sums)
                 packs.append(tf.concat([tf.reshape(tensor, [-1]) for tensor in tensors], 0))
         return packs
 
@@ -42,15 +41,21 @@ class Packer:
                 sums.append(pack + other)
         return sums
 
-    def unpack(self, packs: Packs) -> tuple[Tensors, Loss, tf.Tensor]:
-        """The gradients, the loss, and the gradients' norm."""
-        gradients, squares, rests = {}, [], []
+    def unpack(self, packs: Packs) -> tuple[Tensors, Loss]:
+        gradients, rests = {}, []
         for (device, shapes), pack in zip(self._shapes.items(), packs, strict=True):
             with tf.device(device):
                 *flat, rest = tf.split(pack, [*map(math.prod, shapes.values()), -1])
                 gradients |= dict(zip(shapes, map(tf.reshape, flat, shapes.values()), strict=True))
-                squares += [tf.reduce_sum(tf.square(gradient)) for gradient in flat]
                 rests.append(rest)
         total, weight, *metrics = tf.unstack(rests[0])
-        loss = Loss(total, weight, dict(zip(self.metric_names, metrics, strict=True)))
-        return gradients, loss, tf.sqrt(tf.add_n(squares))
+        return gradients, Loss(total, weight, dict(zip(self.metric_names, metrics, strict=True)))
+
+    def norm(self, packs: Packs) -> tf.Tensor:
+        """Of all the gradients."""
+        squares = []
+        for (device, shapes), pack in zip(self._shapes.items(), packs, strict=True):
+            with tf.device(device):
+                size = sum(map(math.prod, shapes.values()))
+                squares.append(tf.reduce_sum(tf.square(pack[:size])))
+        return tf.sqrt(tf.add_n(squares))

@@ -14,8 +14,8 @@ from tfnmt.runs.checkpoints import Arrays, assign
 from tfnmt.training.distribute.devices import Devices
 from tfnmt.training.distribute.memory import tokens_that_fit
 from tfnmt.training.distribute.packs import Packer, Packs
-from tfnmt.training.objectives import Batch, Objective, Step
-from tfnmt.training.optimizer import Optimizer
+from tfnmt.training.objectives import Batch, Loss, Objective, Step
+from tfnmt.training.optimizer import Optimizer, Tensors
 
 Placed = list[list[Batch]]  # for each turn, each replica's rows on its device
 
@@ -78,7 +78,8 @@ class Updater:
         self._first_seed = int(np.random.default_rng(options.seed).integers(2**32))
         self._pending: list[tuple[int, Any]] = []
         compiled = tf.function(jit_compile=devices.compiles, autograph=False)
-        self._gradients, self._descend = compiled(self.gradients), compiled(self.descend)
+        self._compiled_gradients = compiled(self._gradients)
+        self._compiled_descent = compiled(self._descend)
         # Workers have batches of different shapes, so the sum over them is traced apart.
         self.take_turn = tf.function(self._take_turn, autograph=False)
         self.finish = tf.function(self._finish, autograph=False)
@@ -122,6 +123,13 @@ class Updater:
 
     def gradients(self, batch: Batch, step: Step) -> Packs:
         """Of one replica's placed rows."""
+        return self._packer.pack(*self._compiled_gradients(batch, step))
+
+    def descend(self, packs: Packs, scalars: tf.Tensor, uses_sgd: bool, replica: int) -> tf.Tensor:
+        """Updates a replica from the summed packs. Returns the numbers of an `Outcome`."""
+        return self._compiled_descent(packs, self._packer.unpack(packs), scalars, uses_sgd, replica)
+
+    def _gradients(self, batch: Batch, step: Step) -> tuple[Tensors, Loss]:
         batch = tf.nest.map_structure(
             lambda rows: tf.cast(rows, tf.int32) if rows.dtype == tf.uint32 else rows, batch
         )
@@ -140,11 +148,18 @@ class Updater:
                 with tf.GradientTape() as tape:
                     loss = self._objective.loss(self._model, batch, step)
                 gradients = tape.gradient(loss.total, self._weights, unconnected_gradients="zero")
-        return self._packer.pack(gradients, loss)
+        # An embedding's gradient comes as slices.
+        return {name: tf.convert_to_tensor(value) for name, value in gradients.items()}, loss
 
-    def descend(self, packs: Packs, scalars: tf.Tensor, uses_sgd: bool, replica: int) -> tf.Tensor:
-        """Updates a replica from the summed packs. Returns the numbers of an `Outcome`."""
-        gradients, loss, norm = self._packer.unpack(packs)
+    def _descend(
+        self,
+        packs: Packs,
+        unpacked: tuple[Tensors, Loss],
+        scalars: tf.Tensor,
+        uses_sgd: bool,
+        replica: int,
+    ) -> tf.Tensor:
+        (gradients, loss), norm = unpacked, self._packer.norm(packs)
         strength, rate = tf.unstack(scalars)
         scale = strength / loss.weight
         if (limit := self._options.clip_norm) is not None:
@@ -178,7 +193,7 @@ class Updater:
             replica = tf.cast(
                 tf.distribute.get_replica_context().replica_id_in_sync_group, tf.int64
             )
-            packs = self._gradients(rows, step._replace(seed=step.seed + replica))
+            packs = self.gradients(rows, step._replace(seed=step.seed + replica))
             return packs if before is None else self._packer.added(before, packs)
 
         shares = self._strategy.experimental_distribute_values_from_function(
@@ -192,7 +207,7 @@ class Updater:
         sums, reports = self._strategy.experimental_local_results(packs), []
         for replica in range(len(self._optimizers)):
             with tf.device(self._replica_devices[replica]):
-                reports.append(self._descend(sums[replica], scalars, uses_sgd, replica))
+                reports.append(self.descend(sums[replica], scalars, uses_sgd, replica))
         for others in self._copies[len(self._optimizers) :]:
             for name, other in others.items():
                 other.assign(self._copies[0][name])
