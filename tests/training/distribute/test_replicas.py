@@ -55,7 +55,10 @@ def test_a_step_leaves_its_devices_only_through_one_all_reduce(updates):
         programs = [op for op in graph if op["variables"] and op not in reductions]
         assert [(op["device"], op["compiled"]) for op in programs] == [("0", True), ("1", True)]
         assert all(set(op["variables"]) == {op["device"]} for op in programs)
-        assert all(set(op["inputs"]) <= {op["device"], ""} for op in graph)
+        # Only a function's arguments and results have no device of their own.
+        unplaced = {op["type"] for op in graph if not op["device"]}
+        assert unplaced <= {"Placeholder", "Identity", "NoOp"}
+        assert all(set(op["inputs"]) <= {op["device"], ""} for op in graph if op["device"])
         assert not {"AddN", "If", "StatelessIf"} & {op["type"] for op in graph}
 
 
