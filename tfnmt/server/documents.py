@@ -10,6 +10,7 @@ from aiohttp import web
 
 from tfnmt.errors import UserError
 from tfnmt.files.documents import filling, formats
+from tfnmt.files.documents.flagged import Flagged
 from tfnmt.server import limits
 from tfnmt.server.batching import Batcher, Settings
 from tfnmt.server.pairs import LanguagePair
@@ -50,7 +51,7 @@ class QueuedTranslator:
         return [self.reviews[line] for line in lines]
 
     def translate(self, lines: list[str], *, to: str | None = None) -> list[str]:
-        return [review.text for review in self.review(lines)]
+        return [Flagged(review.text, review.flags) for review in self.review(lines)]
 
     def cancel(self) -> None:
         self._is_cancelled = True
