@@ -20,7 +20,7 @@ BEAM = 4
 BASE_STEPS = 20
 _BASE = {"width": 512, "feed_forward_width": 2048, "heads": 8}
 _QUICK_BASE = {"width": 64, "feed_forward_width": 128, "heads": 8}
-_CODE = ("tfnmt/**/*.py", "export/*.py", "benchmarks/opennmt_files.py")
+_CODE = ("tfnmt/**/*.py", "export/**/*.py", "benchmarks/opennmt_files.py")
 _WORKERS = ("benchmarks/workers/*_exporter.py", "benchmarks/workers/opennmt_models.py")
 
 _logger = logging.getLogger(__name__)

@@ -22,12 +22,15 @@ def only_if(
 ) -> Any:
     """`step(values)` if `wanted` is positive, for a step that most texts have no use for.
 
-    LiteRT plans both branches for each new shape, as far as the first shape that depends on a
-    value. Planning costs more than running does, so the step opens with such a slice.
+    For each new shape LiteRT plans both branches, as far as the first shape that depends on a
+    value. So the step lies in an inner branch, behind a slice that keeps everything.
     """
-    return tf.cond(
-        wanted > 0, lambda: step(values[: tf.maximum(wanted, 1 << 30)]), lambda: otherwise
-    )
+
+    def behind_slice() -> Any:
+        whole = values[: tf.maximum(wanted, 1 << 30)]
+        return tf.cond(tf.shape(whole)[0] > 0, lambda: step(whole), lambda: otherwise)
+
+    return tf.cond(wanted > 0, behind_slice, lambda: otherwise)
 
 
 def mask(condition: tf.Tensor) -> tf.Tensor:

@@ -1,7 +1,9 @@
 """The .tflite file as docs/tflite.md describes it."""
 
+import dataclasses
 import json
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,17 +16,23 @@ from hypothesis.extra.numpy import arrays
 
 from export import flatbuffer
 from export.int8 import quantize_rows
+from export.operator_versions import check_operator_versions
 from export.tflite import convert, write_tflite
+from tests.support.echo_model import EchoRun, small_vocabulary
+from tests.support.text_signature import text_client
 from tfnmt import Translator, UserError
 from tfnmt.runtime.backends.tflite_model import TfliteModel
+from tfnmt.search.options import SearchOptions
 from tfnmt.search.stepper import Hypotheses
+from tfnmt.text.patterns import holds
+from tfnmt.text.rules.line_rules import PLAIN_LINE
+
+_EXPORTED = "vocabulary", "max_source_length", "profile", "load_model"
 
 
 @pytest.fixture(scope="module")
-def path(transformer_run, tmp_path_factory):
-    path = tmp_path_factory.mktemp("tflite") / "model.tflite"
-    write_tflite(transformer_run, path)
-    return path
+def path(model_paths):
+    return model_paths["tflite"]
 
 
 @pytest.mark.parametrize(
@@ -80,9 +88,77 @@ def test_an_op_that_litert_lacks_is_named():
         convert(search, [tf.TensorSpec([None], tf.float32, "values")], int8=False)
 
 
+def test_an_op_version_that_the_oldest_runtime_lacks_is_named():
+    def search(values):
+        return Hypotheses(values, tf.gather(values, [0]))
+
+    signature = convert(search, [tf.TensorSpec([None], tf.float32, "values")], int8=False)
+    signature.model.operatorCodes[0].version = 7
+    with pytest.raises(UserError, match=r"2\.14 lacks: GATHER version 7"):
+        check_operator_versions(signature.model)
+    with pytest.raises(UserError, match=r"2\.14 lacks: SLICE version 7"):
+        convert(
+            lambda values: Hypotheses(values, tf.slice(values, [1], [2])),
+            [tf.TensorSpec([None], tf.uint32, "values")],
+            int8=False,
+        )
+
+
+def test_the_text_signature_translates_as_translator_does(path, transformer_run):
+    lines = [line for line, *_ in transformer_run.dev_pairs() if holds(line, f"^{PLAIN_LINE}$")]
+    translations = [translation for translation, _ in map(text_client(path), lines[:60])]
+    assert len(translations) == 60 and translations == Translator(path).translate(lines[:60])
+
+
+@pytest.mark.slow
+def test_a_greedy_gnmt_has_the_text_signature_too(gnmt_run, tmp_path):
+    run = SimpleNamespace(
+        search=dataclasses.replace(gnmt_run.search, beam=1),
+        **{name: getattr(gnmt_run, name) for name in _EXPORTED},
+    )
+    write_tflite(run, tmp_path / "model.tflite")
+    test_the_text_signature_translates_as_translator_does(tmp_path / "model.tflite", gnmt_run)
+
+
+def test_a_model_that_the_text_signature_cannot_serve_is_exported_without_it(path, tmp_path):
+    vocabulary = dataclasses.replace(small_vocabulary(), terms=("cat",))
+    other = tmp_path / "model.tflite"
+    write_tflite(EchoRun(vocabulary, SearchOptions(beam=1)), other, int8=False)
+    served, unserved = (
+        json.loads(zipfile.Path(p, "tfnmt.json").read_text()) for p in (path, other)
+    )
+    assert served["takes_text"] and not unserved["takes_text"]
+    assert "dictionary" in unserved["takes_no_text_because"]
+    assert "text" not in Interpreter(str(other)).get_signature_list()
+    assert Translator(other).translate(["the dog"]) == ["the dog"]
+
+
 @settings(max_examples=50, deadline=None, derandomize=True)
 @given(arrays(np.float32, (3, 8), elements=st.floats(-100, 100, width=32)))
-def test_rounding_costs_at_most_half_a_step_of_the_row_s_own_scale(matrix):
+def test_rounding_costs_at_most_half_a_step_of_the_row_s_own_or_twice_the_median_scale(matrix):
     values, scales = quantize_rows(matrix)
-    errors = np.abs(values * scales[:, None] - matrix).max(1)
-    assert np.all(errors <= np.abs(matrix).max(1) / 253 + 1e-12)
+    errors, ranges = np.abs(values * scales[:, None] - matrix).max(1), np.abs(matrix).max(1)
+    is_even = ranges.max() <= 2.001 * np.median(ranges)
+    assert np.all(errors <= (ranges.max() if is_even else ranges) / 253 + 1e-12)
+
+
+@pytest.mark.parametrize("spread", [1, 30], ids=["even rows", "uneven rows"])
+def test_int8_look_ups_and_products_match_float(spread):
+    draw = np.random.default_rng(0)
+    table = np.float32(draw.uniform(-1, 1, (64, 32)) * np.geomspace(1, spread, 64)[:, None])
+    bias, ids = np.float32(draw.normal(0, 5, 64)), np.int32([0, 63, 7])
+
+    def layer(ids):
+        rows = tf.gather(table, ids)
+        return Hypotheses(rows, tf.nn.relu(tf.matmul(rows, table, transpose_b=True) + bias))
+
+    signature = convert(layer, [tf.TensorSpec([None], tf.int32, "ids")], int8=True)
+    content = flatbuffer.pack(flatbuffer.join({"layer": signature}))
+    rows, products = map(
+        Interpreter(model_content=content).get_signature_runner()(ids=ids).get, Hypotheses._fields
+    )
+    ranges = np.abs(table).max(1)
+    assert len(content) < table.nbytes
+    assert np.all(np.abs(rows - table[ids]) <= ranges[ids, None] / 127)
+    errors = np.abs(products - np.maximum(table[ids] @ table.T + bias, 0))
+    assert np.all(errors <= 0.06 * ranges[ids, None] * ranges)
