@@ -38,7 +38,7 @@ def _differ(codes: tf.Tensor, source_length: tf.Tensor) -> tf.Tensor:
     is_digit = matches(codes, numbers.DIGIT)
     after_digit, before_digit = previous(is_digit), following(is_digit)
     groups_thousands = equals(codes, SPACE) * following(is_digit, 2) * following(is_digit, 3)
-    joins = after_digit * before_digit * (matches(codes, numbers._SEPARATOR) + groups_thousands)
+    joins = after_digit * before_digit * (matches(codes, numbers.SEPARATOR) + groups_thousands)
     is_inside = is_digit + joins
     is_first = is_inside * (1 - previous(is_inside))
 

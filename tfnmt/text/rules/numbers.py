@@ -6,12 +6,12 @@ from tfnmt.text.rules.folding import APOSTROPHE_ENTITY, LETTER_ENTITY
 from tfnmt.text.rules.placeholder_syntax import WRAPPED, wrapping
 
 DIGIT = "[0-9]"
-_SEPARATOR = "[.,:'’\u00a0\u202f]"
-NUMBER = f"[0-9]+(?:{_SEPARATOR}[0-9]+)*"
+SEPARATOR = "[.,:'’\u00a0\u202f]"
+NUMBER = f"[0-9]+(?:{SEPARATOR}[0-9]+)*"
 # Separators may follow the target language: 1,000.5 is 1.000,5 and 1 000,5.
 ONE_SEPARATOR: list[Rewrite] = [
     *[("([0-9]) ([0-9]{3})", r"\1.\2")] * 2,
-    *[(f"([0-9]){_SEPARATOR}([0-9])", r"\1.\2")] * 2,
+    *[(f"([0-9]){SEPARATOR}([0-9])", r"\1.\2")] * 2,
 ]
 # A single digit must arrive too, unless it is often spelt out: 1, an ordinal, a first word.
 BINDING_DIGIT = "[^0-9][02-9](?:[.]?$|[^0-9a-z.])"
@@ -23,7 +23,7 @@ HOLDING: list[Rewrite] = [
         (None, f"{WRAPPED}|{LETTER_ENTITY}|{APOSTROPHE_ENTITY}"),
         (
             VALUE,
-            rf"[$€£¥]?\p{{Latin}}*[0-9](?:\p{{Latin}}|(?:{_SEPARATOR}|[-/]| [0-9]{{2}})?[0-9])*%?",
+            rf"[$€£¥]?\p{{Latin}}*[0-9](?:\p{{Latin}}|(?:{SEPARATOR}|[-/]| [0-9]{{2}})?[0-9])*%?",
         ),
         (None, r"\p{Latin}+"),
     ),
@@ -33,7 +33,7 @@ HOLDING: list[Rewrite] = [
 # Some languages number their months.
 WITHOUT_LONG_NUMBERS: list[Rewrite] = [
     (
-        f"([Tt]háng 1[0-2]|1[0-2] ?[月월])| ?(?:[0-9]+(?:{_SEPARATOR}[0-9]+)+|[0-9]{{2,}})",
+        f"([Tt]háng 1[0-2]|1[0-2] ?[月월])| ?(?:[0-9]+(?:{SEPARATOR}[0-9]+)+|[0-9]{{2,}})",
         r"\1",
     ),
     ("^ ", ""),
