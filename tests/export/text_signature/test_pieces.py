@@ -112,14 +112,18 @@ def shared_lines():
     if not paths:
         pytest.skip("needs real corpora in ../shared/corpora")
     texts = (gzip.decompress(path.read_bytes()).decode() for path in paths)
-    return sorted({line for text in texts for line in text.split("\n")})
+    return [line for text in texts for line in text.split("\n")]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("kind", "stride"), [("bpe", 1), ("unigram", 20), ("imported", 20)])
-def test_the_pieces_of_real_corpora_are_sentencepiece_s(shared_lines, kind, stride):
-    counts = Counter(word for line in shared_lines[::40] for word in normalize(line).split(" "))
-    del counts[""]
+@pytest.mark.parametrize("kind", ["bpe", "unigram", "imported"])
+def test_the_pieces_of_real_corpora_are_sentencepiece_s(shared_lines, kind):
+    """No piece spans a space, so every distinct word stands for all the lines."""
+    counts = Counter(word for line in shared_lines[::100] for word in normalize(line).split())
     tokenizer = learnt(kind, counts, 8000)
     encode = graph_encoder(tokenizer)
-    assert [line for line in shared_lines[::stride] if encode(line) != tokenizer.encode(line)] == []
+    words = sorted(
+        {word for line in shared_lines for word in line.split(" ")}, key=lambda w: (len(w), w)
+    )
+    texts = [" ".join(words[at : at + 30]) for at in range(0, len(words), 30)] + shared_lines[::100]
+    assert [text for text in texts if encode(text) != tokenizer.encode(text)] == []
