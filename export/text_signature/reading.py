@@ -44,7 +44,8 @@ class Source(NamedTuple):
 
 def read(text: tf.Tensor, vocabulary: Vocabulary, slot_names: Sequence[str]) -> Source:
     length = tf.reduce_max(mask(tf.cast(text, tf.bool)) * np.arange(1, INPUT_BYTES + 1))
-    data = tf.cast(tf.concat([np.uint8([0]), text, np.uint8([0])], 0)[: length + 2], tf.int32)
+    zero = np.zeros(1, np.uint8)
+    data = tf.cast(tf.concat([zero, text, zero], 0)[: length + 2], tf.int32)
     data += equals(data, 0) * SPACE
     codes, is_broken = utf8.decode(data)
     is_full = equals(length, INPUT_BYTES)

@@ -7,6 +7,7 @@ reading and writing each skip most of their steps for a text on which those woul
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from export.text_signature import pieces
@@ -61,7 +62,7 @@ def _search_chunks(
     cutter = Cutter(vocabulary.source, run.max_source_length)
     prefixes = [vocabulary.language_ids(to) for to in vocabulary.languages or [None]]
     width = max(map(len, prefixes)) + 1
-    prefix = look_up([[*own, *[0] * (width - len(own))] for own in prefixes], language)
+    prefix = look_up(np.array([own + [0] * (width - len(own)) for own in prefixes]), language)
 
     def step(start: tf.Tensor, found: tf.Tensor, unfinished: tf.Tensor) -> tuple:
         end = _chunk_end(cutter, ids, start, count)
