@@ -16,7 +16,6 @@ from hypothesis.extra.numpy import arrays
 
 from export import flatbuffer
 from export.int8 import quantize_rows
-from export.operator_versions import check_operator_versions
 from export.tflite import convert, write_tflite
 from tests.support.echo_model import EchoRun, small_vocabulary
 from tests.support.text_signature import text_client
@@ -90,18 +89,10 @@ def test_an_op_that_litert_lacks_is_named():
 
 def test_an_op_version_that_the_oldest_runtime_lacks_is_named():
     def search(values):
-        return Hypotheses(values, tf.gather(values, [0]))
+        return Hypotheses(values, tf.cast(values, tf.bfloat16))
 
-    signature = convert(search, [tf.TensorSpec([None], tf.float32, "values")], int8=False)
-    signature.model.operatorCodes[0].version = 7
-    with pytest.raises(UserError, match=r"2\.14 lacks: GATHER version 7"):
-        check_operator_versions(signature.model)
-    with pytest.raises(UserError, match=r"2\.14 lacks: SLICE version 7"):
-        convert(
-            lambda values: Hypotheses(values, tf.slice(values, [1], [2])),
-            [tf.TensorSpec([None], tf.uint32, "values")],
-            int8=False,
-        )
+    with pytest.raises(UserError, match=r"2\.14 lacks: CAST version 7"):
+        convert(search, [tf.TensorSpec([None], tf.float32, "values")], int8=False)
 
 
 def test_the_text_signature_translates_as_translator_does(path, transformer_run):
