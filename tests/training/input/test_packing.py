@@ -22,7 +22,7 @@ def test_every_pair_lies_once_in_a_row_that_holds_it(pairs, packed):
     assert len(shapes) <= 3
     assert sorted(i for x in layouts for row in x.rows for i in row) == list(range(len(pairs)))
     for layout in layouts:
-        assert all(lengths[row].sum(axis=0).max() <= layout.row_length for row in layout.rows)
+        assert all(lengths[list(row)].sum(axis=0).max() <= layout.row_length for row in layout.rows)
         assert packed or all(len(row) == 1 for row in layout.rows)
     assert sum(len(x.rows) != shapes[x.row_length] for x in layouts) <= 1
 

@@ -4,13 +4,13 @@ A pair's lengths count START or END. Its size is the longer of the two.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-Row = list[int]  # the pairs in it, by index
+# The pairs in it, by index. Most are tuples, which the garbage collector soon leaves alone.
+Row = Sequence[int]
 
 _SHORT_ROW_HOLDS = 0.95  # of the pairs
 
@@ -83,10 +83,12 @@ class _Pool:
     """
 
     def __init__(self, lengths: np.ndarray, random: np.random.Generator) -> None:
-        self._pairs: dict[tuple[int, int], list[int]] = defaultdict(list)
         order = random.permutation(len(lengths))
-        for index, (source, target) in zip(order.tolist(), lengths[order].tolist(), strict=True):
-            self._pairs[source, target].append(index)
+        order = order[np.lexsort(lengths[order].T)]  # It is stable, so each kind stays shuffled.
+        starts = np.flatnonzero(np.diff(lengths[order], axis=0).any(axis=1)) + 1
+        self._pairs: dict[tuple[int, int], list[int]] = {
+            tuple(lengths[pairs[0]].tolist()): pairs.tolist() for pairs in np.split(order, starts)
+        }
         self._kinds = sorted(self._pairs, key=lambda kind: (max(kind), kind))
         # [source length, target length]: the tokens that the kind fills, or 0 if none is left.
         self._fills = np.zeros(lengths.max(axis=0) + 1, np.int16)
@@ -111,7 +113,7 @@ class _Pool:
             kind = self._best_fit(source_room, target_room) if packed else None
         repeats = min(most - 1, *(len(self._pairs[k]) // pattern.count(k) for k in pattern))
         taken = {k: iter(self._take(k, repeats * pattern.count(k))) for k in set(pattern)}
-        return [row, *map(list, zip(*(taken[kind] for kind in pattern), strict=True))]
+        return [row, *zip(*(taken[kind] for kind in pattern), strict=True)]
 
     def _best_fit(self, source_room: int, target_room: int) -> tuple[int, int] | None:
         fills = self._fills[: source_room + 1, : target_room + 1]
