@@ -42,7 +42,8 @@ class Packer:
         return sums
 
     def unpack(self, packs: Packs) -> tuple[Tensors, Loss]:
-        gradients, rests = {}, []
+        gradients: dict[str, tf.Tensor] = {}
+        rests = []
         for (device, shapes), pack in zip(self._shapes.items(), packs, strict=True):
             with tf.device(device):
                 *flat, rest = tf.split(pack, [*map(math.prod, shapes.values()), -1])
