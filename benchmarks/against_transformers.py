@@ -43,7 +43,7 @@ def compare(
     With `random`, the weights are drawn, for the model's configuration with these changes.
     """
     with temporary_folder() as folder:
-        request = {"model": model, "lines": lines, "prefix": prefix, "random": random}
+        request: Message = {"model": model, "lines": lines, "prefix": prefix, "random": random}
         request |= {"translated": translated, "length": length, "scored": _SCORED_LINES}
         text = json.dumps(request | {"out": str(folder)})
         done = subprocess.run([python, "-I", _WORKER], input=text, capture_output=True, text=True)

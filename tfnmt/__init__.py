@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from tfnmt.workflows.exporting import export
     from tfnmt.workflows.given_text import corpus
     from tfnmt.workflows.preparing import align, prepare, terms
-    from tfnmt.workflows.run import Run, distill
+    from tfnmt.workflows.run import Run, distill, import_model
     from tfnmt.workflows.scoring import score
 
 # No name here may be a submodule's too, as `train` is: importing that would replace it.
@@ -34,6 +34,7 @@ __all__ = [
     "distill",
     "evaluate",
     "export",
+    "import_model",
     "info",
     "prepare",
     "register",
@@ -51,7 +52,7 @@ _NAMES_BY_MODULE = {
     "workflows.exporting": ["export"],
     "workflows.given_text": ["corpus"],
     "workflows.preparing": ["align", "prepare", "terms"],
-    "workflows.run": ["Run", "distill"],
+    "workflows.run": ["Run", "distill", "import_model"],
     "workflows.scoring": ["score"],
 }
 

@@ -8,7 +8,7 @@ from benchmarks.comparisons.standard_runs import SOFTWARE, software_run
 from benchmarks.comparisons.tables import Row, Tables, percent, scored_rows
 
 # Not the product's own pattern, which would agree with the product whatever it did.
-_PLACEHOLDER = re.compile(
+PLACEHOLDER = re.compile(
     r"%(?:\d+\$|\(\w+\))?[-+#0]*[\d*]*(?:\.[\d*]+)?[hlzjt]*[A-Za-z%]|\{\w*\}|</?[A-Za-z]+>|https?://[\w./~-]*\w",
     re.ASCII,
 )
@@ -27,7 +27,7 @@ def compare(lab: Lab) -> Tables:
 
 def _kept(output: Output) -> Row:
     pairs = [
-        [Counter(_PLACEHOLDER.findall(text)) for text in pair]
+        [Counter(PLACEHOLDER.findall(text)) for text in pair]
         for pair in zip(output.test.sources, output.lines, strict=True)
     ]
     having = [source == translation for source, translation in pairs if source]

@@ -19,6 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="search only the pieces likely for each sentence; needs the run's prepared data",
     )
+    add(
+        "--trim-to",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="UTF-8 text of both languages; a pretrained model keeps only the pieces that it uses",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -29,6 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
         out,
         int8=not arguments.float,
         shortlist=arguments.shortlist,
+        trim_to=arguments.trim_to,
     )
     if arguments.format == "savedmodel":
         from export.serving_files import serving_commands

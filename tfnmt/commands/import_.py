@@ -4,6 +4,8 @@ import argparse
 import shlex
 from pathlib import Path
 
+from tfnmt.workflows.run import import_model
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -18,8 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tfnmt.pretrained.importing import import_model
-
     imported = import_model(arguments.model, arguments.out, arguments.languages)
     origin, languages = imported.manifest["pretrained"], imported.vocabulary.languages
     print(f"Imported {origin['name']} (licence: {origin['licence'] or 'not stated'}).")

@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--init-from",
         type=Path,
-        metavar="RUN",
-        help="start from this run's weights and vocabulary; its recipe and data are the defaults",
+        metavar="RUN|NAME",
+        help="start from this run, whose recipe and data are the defaults, or pretrained model",
     )
     add("--elmo", type=Path, metavar="RUN", help="embed the source with this language model too")
     add("--target-elmo", type=Path, metavar="RUN", help="and the bidirectional model's target")

@@ -31,7 +31,8 @@ class Training:
     # None is what a GPU's memory should hold, and no limit on a CPU.
     device_tokens: int | None = None
     # Of the large products. "auto" is the fastest that every GPU has, and float32 on a CPU.
-    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    # "fastest" also takes bfloat16 on a CPU that has it.
+    precision: Literal["auto", "fastest", "float32", "bfloat16", "float16"] = "auto"
 
     optimizer: Literal["muon", "adam", "adam_then_sgd"] = "muon"
     learning_rate: float = 0.005

@@ -185,9 +185,23 @@ class Transformer(TransformerBase):
         output_bias: bool = False,
     ) -> None:
         check_counts(encoder_layers=encoder_layers, decoder_layers=decoder_layers)
-        rates = dropout, attention_dropout, activation_dropout
-        layout = pre_norm, head_width, activation, gated, biases, rms_norm, norm_epsilon
-        settings = checked(BlockSettings(width, feed_forward_width, heads, *rates, *layout))
+        settings = checked(
+            BlockSettings(
+                width,
+                feed_forward_width,
+                heads,
+                dropout,
+                attention_dropout,
+                activation_dropout,
+                pre_norm=pre_norm,
+                head_width=head_width,
+                activation=activation,
+                gated=gated,
+                biases=biases,
+                rms_norm=rms_norm,
+                norm_epsilon=norm_epsilon,
+            )
+        )
         super().__init__(
             settings,
             Embeddings(sizes, width, tie_embeddings, source_embedding),

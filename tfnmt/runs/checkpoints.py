@@ -57,14 +57,16 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         ) from error
 
 
-def read_checkpoint(path: Path, *, weights_only: bool = False) -> Checkpoint:
+def read_checkpoint(
+    path: Path, *, weights_only: bool = False, metadata_only: bool = False
+) -> Checkpoint:
     """Reads a file; the archive's checksums reveal damage."""
     groups: dict[str, Arrays] = {group: {} for group in _GROUPS}
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             header = json.loads(archive["json"].item())
             check_version(header["format_version"], FORMAT_VERSION, str(path))
-            for member in archive.files:
+            for member in () if metadata_only else archive.files:
                 group, _, name = member.partition("/")
                 if group == "weights" or (group in groups and not weights_only):
                     groups[group][name] = archive[member]

@@ -28,6 +28,14 @@ MANIFEST = "run.json"
 CONFIG = "config.gin"
 VOCABULARY = "vocabulary"
 DEV_PAIRS = "dev.json"
+# Each table with a row for each piece, and whether those are the source's.
+PIECE_TABLES = {
+    "embeddings/own_source": True,
+    "embeddings/target": False,
+    "embeddings/own_output": False,
+    "table": True,
+    "output_bias": False,
+}
 
 
 class Run:
@@ -80,6 +88,7 @@ class Run:
         if settings.get("annotate_terms") is None:
             settings["annotate_terms"] = (
                 self.bindings.get("Annotation", {}).get("term_share", 0) > 0
+                and not self._is_as_imported()
             )
         return SearchOptions(**settings)
 
@@ -92,7 +101,10 @@ class Run:
     def profile(self) -> CorpusProfile:
         """What the text rules know of the training text."""
         if "profile" in self.manifest:
-            return CorpusProfile.of_json(self.manifest["profile"])
+            profile = CorpusProfile.of_json(self.manifest["profile"])
+            return (
+                dataclasses.replace(profile, stand_ins=True) if self._is_as_imported() else profile
+            )
         try:  # The first release stored none.
             return profile_of(self.prepared_data())
         except UserError:
@@ -153,6 +165,15 @@ class Run:
         model = build_model(self.bindings, self.vocabulary)
         assign(model.named_weights(), weights, self.folder)
         return model
+
+    def _is_as_imported(self) -> bool:
+        """Whether fine-tuning kept its starting weights, which know neither slots nor cues."""
+        if not (self.manifest.get("started_as_imported") and self.chosen_weights.exists()):
+            return False
+        return (
+            read_checkpoint(self.chosen_weights, metadata_only=True).metadata["chosen"]
+            == "starting"
+        )
 
     def _no_checkpoint(self) -> UserError:
         return UserError(f"{self.folder} has no checkpoint yet; train it first")

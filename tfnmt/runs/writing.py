@@ -100,6 +100,7 @@ def start_run(
         "profile": dataclasses.asdict(profile),
         "init_from": str(parent.folder.resolve()) if parent else None,
         "pretrained": parent.manifest.get("pretrained") if parent else None,
+        "started_as_imported": bool(parent and parent.profile.stand_ins),
     }
     _write_manifest(folder, manifest | origin)
     return Run.open(folder)
@@ -158,7 +159,8 @@ def resume_run(run: Run, bindings: Bindings, data: PreparedData) -> Run:
 
 def store_thresholds(run: Run, thresholds: Thresholds) -> None:
     run.profile = dataclasses.replace(run.profile, thresholds=thresholds)
-    run.manifest["profile"] = dataclasses.asdict(run.profile)
+    stored = run.manifest.get("profile") or dataclasses.asdict(run.profile)
+    run.manifest["profile"] = stored | {"thresholds": dataclasses.asdict(thresholds)}
     _write_manifest(run.folder, run.manifest)
 
 

@@ -9,18 +9,10 @@ from tfnmt.errors import UserError
 from tfnmt.models.base import Model
 from tfnmt.pretrained.new_pieces import with_new_characters, with_slots
 from tfnmt.runs.checkpoints import Arrays, assign, values_of
-from tfnmt.runs.run import Run
+from tfnmt.runs.run import PIECE_TABLES, Run
 from tfnmt.text.tokenizers.tokenizer import WORD_START, Tokenizer
 from tfnmt.text.vocabulary import Vocabulary
 
-# Each table with a row for each piece, and whether those are the source's.
-_TABLES = {
-    "embeddings/own_source": True,
-    "embeddings/target": False,
-    "embeddings/own_output": False,
-    "table": True,
-    "output_bias": False,
-}
 # Each configurable that holds a frozen language model, and where its weights are in a translator.
 _WEIGHT_PREFIXES = {"ElmoEmbedding": "embeddings/source_part/", "TargetElmo": "target_elmo/"}
 _LANGUAGE_MODEL = "language_models/"
@@ -29,7 +21,7 @@ _LANGUAGE_MODEL = "language_models/"
 def take_parent_weights(model: Model, vocabulary: Vocabulary, parent: Run) -> None:
     """Rows follow their piece's text, whatever its id."""
     weights, drawn = parent.weights(), values_of(model.named_weights())
-    for name, is_source in _TABLES.items():
+    for name, is_source in PIECE_TABLES.items():
         old, new = (v.source if is_source else v.target for v in (parent.vocabulary, vocabulary))
         if name not in weights or name not in drawn:
             continue

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tfnmt.runs.ensemble import EnsembleRun
     from tfnmt.runs.run import Run
     from tfnmt.search.shortlist import Shortlist
+    from tfnmt.workflows.given_text import Text
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +29,13 @@ EXPORTS = {"savedmodel": "saved_model", "tflite": "model.tflite"}
 
 @quietly()
 def export(
-    runs: Paths, format: str, out: PathLike, *, int8: bool = True, shortlist: bool = False
+    runs: Paths,
+    format: str,
+    out: PathLike,
+    *,
+    int8: bool = True,
+    shortlist: bool = False,
+    trim_to: "Text | None" = None,
 ) -> "Comparison | Agreement":
     """Writes an export, and returns how its translations compare with the run's.
 
@@ -38,8 +45,14 @@ def export(
         out: a file for "tflite", else a folder.
         int8: False keeps float32 weights, as a SavedModel always does.
         shortlist: search only the pieces likely for each sentence; needs the run's prepared data.
+        trim_to: files or sentences of both languages. A pretrained model keeps only their pieces.
     """
     trained = open_runs(paths_in(runs), "exporting")
+    if trim_to is not None:
+        _check_request(trained, format, Path(out), shortlist)
+        if shortlist or len(trained.runs) > 1:
+            raise UserError("--trim-to takes a single run, and no --shortlist")
+        trained = _trimmed(trained.runs[0], trim_to)
     return export_run(trained, format, out, int8=int8, shortlist=shortlist)
 
 
@@ -66,6 +79,22 @@ def export_run(
         comparison = _export_ctranslate2(run, out, int8)
     logger.info("Exported %s: %s.", out, comparison)
     return comparison
+
+
+def _trimmed(run: "Run", text: "Text") -> "Run":
+    """Refuses, as it would an export, a trimmed run that translates worse than the whole one."""
+    from export.verify import pairs_to_check, verify
+    from tfnmt.pretrained.trimming import TrimmedRun
+    from tfnmt.runtime.translator import Translator
+    from tfnmt.workflows.given_text import all_lines
+
+    trimmed = TrimmedRun(run, all_lines(text, None))
+    after, before = (Translator(trained_engine(each)).translate for each in (trimmed, run))
+    advice = "give --trim-to more text, of both languages"
+    comparison = verify(after, before, pairs_to_check(trimmed), exact=False, advice=advice)
+    sizes = (each.vocabulary.target.size for each in (trimmed, run))
+    logger.info("Kept %d of %d pieces: %s.", *sizes, comparison)
+    return trimmed
 
 
 def _check_request(run: "Run | EnsembleRun", format: str, out: Path, shortlist: bool) -> None:

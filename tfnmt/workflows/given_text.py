@@ -107,6 +107,10 @@ def line_sets(text: Text, encoding: Encoding) -> list[tuple[str, Iterator[str]]]
     return sets
 
 
+def all_lines(text: Text, encoding: Encoding) -> Iterator[str]:
+    return (line for _, lines in line_sets(text, encoding) for line in lines)
+
+
 def only_lines(text: Text, encoding: Encoding) -> tuple[str, Iterator[str]]:
     first, *others = line_sets(text, encoding)
     if others:

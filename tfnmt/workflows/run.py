@@ -14,8 +14,9 @@ from tfnmt.runtime.translator import GlossarySource, Translator
 from tfnmt.storage.urls import url_of
 from tfnmt.workflows import corpora, describing, documents, evaluating, exporting, scoring
 from tfnmt.workflows.arguments import EncodingNames, PathLike, Paths, encodings_in, paths_in
-from tfnmt.workflows.distilling import STUDENT_CONFIG, distilled_corpus
-from tfnmt.workflows.given_text import Text, corpora_in
+from tfnmt.workflows.distilling import STUDENT_CONFIG, distilled_corpus, keeps_vocabulary
+from tfnmt.workflows.given_text import Text, all_lines, corpora_in
+from tfnmt.workflows.importing import starting_run
 from tfnmt.workflows.job_settings import default_folder, given_bindings
 from tfnmt.workflows.training_job import TrainingJob
 
@@ -97,7 +98,8 @@ class Run(stored.Run):
             encoding: of the files that are not UTF-8 and declare none.
             terms: the dictionary file of a domain-knowledge Transformer.
             vocabulary: a run or prepared data, whose vocabulary to keep.
-            init_from: a run to start from. Its recipe and data are the defaults.
+            init_from: a run to start from, whose recipe and data are the defaults; or the name
+                of a pretrained model on Hugging Face.
             elmo: the run of a language model, to embed the source with too.
             target_elmo: the same for the bidirectional model's target.
             callbacks: Keras callbacks.
@@ -115,13 +117,14 @@ class Run(stored.Run):
         if not (configs or bind or init_from or resuming):
             raise UserError("choose a recipe, such as --config configs/transformer.gin")
         given = given_bindings(configs, bind, steps, minutes)
-        parent = cls(init_from, beam_options) if init_from else None
+        texts = corpora_in(train, languages)
+        parent = cls(starting_run(init_from, texts), beam_options) if init_from else None
         if parent and not parent.has_weights():
             raise UserError(f"{parent.folder} has no checkpoint to start from")
         named = {"ElmoEmbedding": elmo, "TargetElmo": target_elmo}
         language_models = {name: Path(path) for name, path in named.items() if path}
         if train is not None:
-            texts, encoding = corpora_in(train, languages), encodings_in(encoding)
+            encoding = encodings_in(encoding)
             corpus = corpora.text_corpus(
                 texts,
                 corpora_in(dev, languages),
@@ -158,6 +161,9 @@ class Run(stored.Run):
         self: PathLike,
         config: Paths = (),
         *,
+        text: Text | None = None,
+        to: str | None = None,
+        encoding: EncodingNames = None,
         steps: int | None = None,
         minutes: float | None = None,
         folder: PathLike | None = None,
@@ -165,18 +171,23 @@ class Run(stored.Run):
         beam_options: Sequence[str] = (),
         **options: Any,
     ) -> "Run":
-        """Trains a student on this run's translations of its own training sources.
+        """Trains a student on this run's translations.
 
         Args:
             config: the student's recipe; configs/student.gin by default.
+            text: files or sentences to translate; by default, the run's own training sources.
+            to: the language to translate `text` into, if the run knows several.
+            encoding: of the files that are not UTF-8.
             steps, minutes, folder, bind, beam_options: as for `Run.train`.
             **options: `export`, `callbacks` and `on_trained`, as for `Run.train`.
         """
         teacher, configs = Run(self, beam_options), paths_in(config or STUDENT_CONFIG)
         given = given_bindings(configs, bind, steps, minutes)
-        corpus = distilled_corpus(teacher, beam_options)
+        lines = None if text is None else all_lines(text, encodings_in(encoding))
+        corpus = distilled_corpus(teacher, lines, to, beam_options)
         folder = Path(folder or default_folder(configs, given, corpus))
-        inherited = {"Prepare": teacher.settings_to_hand_on()["Prepare"]}
+        prepare = teacher.settings_to_hand_on()["Prepare"] if keeps_vocabulary(teacher) else {}
+        inherited = {"Prepare": prepare}
         trained = TrainingJob(
             folder, given, corpus, inherited=inherited, beam_options=beam_options, **options
         ).run()
@@ -212,6 +223,20 @@ class Run(stored.Run):
     def model(self) -> "TranslationModel":
         """A `keras.Model` that holds the run's weights. Changing it does not change the folder."""
         return self.load_model()
+
+
+@quietly()
+def import_model(model: PathLike, out: PathLike, languages: Sequence[str] | None = None) -> Run:
+    """Writes a pretrained T5 or Marian translator as a run.
+
+    Args:
+        model: a name on Hugging Face, or a folder.
+        out: a new folder for the run.
+        languages: the source's code and the target's. By default, all that the model has.
+    """
+    from tfnmt.pretrained import importing
+
+    return Run(importing.import_model(model, out, languages).folder)
 
 
 distill = Run.distill

@@ -23,6 +23,7 @@ from tfnmt.runs.writing import (
     store_thresholds,
 )
 from tfnmt.training.distribute.cluster import Cluster, cluster_from_environment
+from tfnmt.training.precision import with_settled_precision
 from tfnmt.workflows.corpora import SAMPLE, Corpus, stored_corpus
 from tfnmt.workflows.dev_results import dev_results
 from tfnmt.workflows.exporting import EXPORTS, export_run
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     import keras
 
     from tfnmt.config.recipe import Recipe
+    from tfnmt.training.distribute.devices import Devices, Team
 
 # Each configurable that holds a language model, and the model's setting that takes it.
 _LANGUAGE_MODEL_SETTINGS = {"ElmoEmbedding": "source_embedding", "TargetElmo": "target_embedding"}
@@ -69,7 +71,7 @@ class TrainingJob:
             mirror.pull()
         with locked_run_folder(self.folder) as begun:
             start_tensorflow()
-            from tfnmt.training.distribute.devices import Team, choose_devices
+            from tfnmt.training.distribute.devices import Team
             from tfnmt.training.trainer import Trainer
 
             recipe = self._recipe(begun.bindings if begun else self.inherited)
@@ -77,7 +79,7 @@ class TrainingJob:
                 check_same_recipe(begun, recipe.bindings)
             team = Team(cluster)
             with team.failures_reported():
-                devices = choose_devices(recipe.training, team)
+                devices = _devices(recipe, team)
                 run, recipe, data = self._resume(begun, recipe) if begun else self._begin(recipe)
                 if recipe.needs_alignments:
                     ensure_alignment(run, data, self.parent, self.beam_options)
@@ -87,6 +89,7 @@ class TrainingJob:
                 team.gather()
                 with mirror.following(run) if mirror else contextlib.nullcontext():
                     Trainer(run, recipe, data, devices, self.parent, self.callbacks).train()
+                    run = Run.open(run.folder)  # Its text rules may depend on the chosen weights.
                     if not recipe.objective.is_monolingual:
                         store_thresholds(run, dev_results(run).thresholds)
                 if self.on_trained:
@@ -102,7 +105,7 @@ class TrainingJob:
         """What every process but the chief does. It writes nothing."""
         start_tensorflow()
         from tfnmt.config.recipe import Recipe
-        from tfnmt.training.distribute.devices import Team, choose_devices, serve
+        from tfnmt.training.distribute.devices import Team, serve
         from tfnmt.training.trainer import Trainer
 
         if cluster.is_server:
@@ -114,7 +117,7 @@ class TrainingJob:
                 raise UserError(f"{self.folder} is not here; all workers must share that folder")
             run = Run.open(self.folder)
             recipe = Recipe({}, run.bindings)
-            devices = choose_devices(recipe.training, team)
+            devices = _devices(recipe, team)
             Trainer(run, recipe, run.prepared_data(), devices, self.parent).train()
             team.gather()  # A worker that left early would look to the chief like a failure.
 
@@ -198,6 +201,15 @@ def _export(run: Run, recipe: "Recipe") -> None:
     for form, name in EXPORTS.items():
         gc.collect()  # A model is freed only by this, and the paper-sized ones take gigabytes.
         export_run(run, form, run.folder / name, int8=options.int8, shortlist=options.shortlist)
+
+
+def _devices(recipe: "Recipe", team: "Team") -> "Devices":
+    import tensorflow as tf
+
+    from tfnmt.training.distribute.devices import choose_devices
+
+    has_gpus = bool(tf.config.get_visible_devices("GPU"))
+    return choose_devices(with_settled_precision(recipe.training, has_gpus), team)
 
 
 def _check_data(data: PreparedData, recipe: "Recipe", reads_terms: bool) -> None:
