@@ -8,14 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from export.javascript_patterns import javascript_pattern, javascript_rewrite
+from export.patterns import client_patterns
 from tfnmt.runtime.backends.tflite_model import TfliteModel
-from tfnmt.text.markers import BREAK, EDGE
-from tfnmt.text.patterns import LETTER
-from tfnmt.text.rules import capitals, numbers, sentences
-from tfnmt.text.rules.folding import FOLDED
-from tfnmt.text.rules.line_rules import CONTROLS, LineRules
-from tfnmt.text.rules.placeholder_syntax import MARK, WRAPPED
-from tfnmt.text.rules.placeholders import UNWRAPPING
+from tfnmt.text.rules import capitals
+from tfnmt.text.rules.line_rules import LineRules
 
 MODEL_FILE = "model.tflite"
 _SETTINGS_FILE = "settings.json"
@@ -53,42 +49,21 @@ def users_files(folder: Path) -> list[str]:
 
 
 def _text_settings(model: TfliteModel) -> dict[str, Any]:
-    """What web_page/translator.js runs."""
-    rules, options, languages = LineRules(model.profile), model.options, model.metadata.languages
-    wrapping = rules.wrapping if options.protect_placeholders else []
-    splits = options.split_sentences
-    patterns = {
-        "placeholder": WRAPPED,
-        "mark": MARK,
-        "boundary": BREAK,
-        "letter": LETTER,
-        "capital": sentences.CAPITAL,
-        "foldable": FOLDED,
-        "shouting": capitals.SHOUTING if options.restore_capitals else _NEVER,
+    """What web_page/translator.js runs: the file's own patterns, and those for capitals."""
+    profile, languages = model.profile, model.metadata.languages
+    shipped, is_dotless = client_patterns(profile, model.options), LineRules(profile).is_dotless
+    patterns = shipped["patterns"] | {
+        "shouting": capitals.SHOUTING if model.options.restore_capitals else _NEVER,
         "not_capitals": capitals.NOT_CAPITALS,
         "up_to_first_letter": capitals.UP_TO_FIRST_LETTER,
     }
-    rewrites = {
-        "placeholders": [*CONTROLS, *wrapping],
-        "breaks": [*rules.cleaning, *(sentences.BREAKS if splits else [])],
-        "breaks_no_capitals": [
-            *rules.cleaning,
-            *(sentences.BREAKS_WITHOUT_CAPITALS if splits else []),
-        ],
-        "edges": [
-            ("^((?s:.*))", rf"{EDGE}\1{BREAK}"),
-            *(sentences.EDGES if splits else sentences.GAP_EDGES),
-        ],
-        "numbers": numbers.HOLDING,
-        "before_lower": capitals.before_lower(model.profile.dotless_source),
-        "joins": [*UNWRAPPING, *sentences.JOINS],
-    }
+    rewrites = shipped["rewrites"] | {"before_lower": capitals.before_lower(profile.dotless_source)}
     return {
         "languages": languages,
-        "dotless_languages": [to or "" for to in languages or [None] if rules.is_dotless(to)],
+        "dotless_languages": [to or "" for to in languages or [None] if is_dotless(to)],
         "patterns": {name: javascript_pattern(pattern) for name, pattern in patterns.items()},
         "rewrites": {name: [*map(javascript_rewrite, steps)] for name, steps in rewrites.items()},
-        "folds": rules.folds,
+        "folds": shipped["folds"],
     }
 
 

@@ -3,7 +3,7 @@
 "use strict";
 
 const MAX_CHARACTERS = 1_000_000;
-const REPORT_EVERY_MS = 50;
+const PAUSE_EVERY_MS = 50;
 
 let translator;
 let waiting = null; // the newest request that has not begun
@@ -27,7 +27,8 @@ async function translate({ id, text, language }) {
   }
   const lines = text.split("\n");
   const changed = new Map();
-  let reported = performance.now();
+  let paused = performance.now();
+  let reported = paused;
 
   function report(finished) {
     postMessage({ type: "lines", count: lines.length, changed: [...changed], finished });
@@ -45,11 +46,12 @@ async function translate({ id, text, language }) {
     for await (const segment of translator.translate(line, language)) {
       segments.push(segment);
       changed.set(index, segments);
-      if (performance.now() - reported > REPORT_EVERY_MS) {
-        report();
-        await new Promise((resume) => setTimeout(resume)); // lets a newer request in
-        if (waiting) return;
-      }
+      if (performance.now() - paused < PAUSE_EVERY_MS) continue;
+      await new Promise((resume) => setTimeout(resume)); // lets a newer request in
+      paused = performance.now();
+      // The page lays out a whole line anew, so a long one is reported less often.
+      if (waiting || paused - reported > segments.length) report();
+      if (waiting) return;
     }
     shown[index] = key;
   }

@@ -12,7 +12,7 @@ import pytest
 from export import litert_js
 from export.destination import check_web_destination
 from export.javascript_patterns import javascript_rewrite
-from export.text_signature.signature import Status
+from export.text_signature.status import Status
 from export.web import MODEL_FILE, write_page
 from tfnmt.errors import UserError
 from tfnmt.runtime.backends.tflite_model import TfliteModel
