@@ -37,7 +37,7 @@ def test_a_run_without_a_checkpoint_gives_a_one_line_error(run, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("format", ["savedmodel", "tflite", "ctranslate2"])
+@pytest.mark.parametrize("format", ["savedmodel", "tflite", "web", "ctranslate2"])
 @pytest.mark.parametrize("out", ["thesis", "thesis/draft.txt"])
 def test_the_users_own_files_are_never_replaced(transformer_run, tmp_path, format, out):
     (tmp_path / "thesis").mkdir()
