@@ -69,6 +69,14 @@ def test_its_answer_is_read_back(line, answer, expected):
     assert Translator(PieceEngine(Parrot(PretrainedEcho(), answer))).translate([line]) == [expected]
 
 
+def test_a_glossary_term_goes_in_through_a_stand_in():
+    parrot = Parrot(PretrainedEcho())
+    parrot.takes_glossary = True
+    translator = Translator(PieceEngine(parrot), glossary={"dog": "Hund"})
+    assert translator.translate(["the dog runs"]) == ["the Hund runs"]
+    assert parrot.heard == ["the X1 runs"]
+
+
 @pytest.fixture(scope="module")
 def engines():
     run = PretrainedEcho(max_source_length=200)

@@ -98,7 +98,9 @@ def _split(
     text = rewritten(text, [*CONTROLS, *TRIMMING, ("[ \t\n]+$", "")])
     text = tf.where(tf.strings.regex_full_match(text, BLANK_LINE), "", text)
     wrapped = rewritten(text, rules.wrapping) if options.protect_placeholders else text
-    wrapped = wrapped if table is None else with_terms_held(wrapped, numbers, table)
+    wrapped = (
+        wrapped if table is None else with_terms_held(wrapped, numbers, table, rules.held_forms)
+    )
     has_letters = holds(tf.strings.regex_replace(wrapped, WRAPPED, ""), LETTER)
     chosen = indices_where(has_letters)
     marked, held = graph_placeholders.hold_back(tf.gather(wrapped, chosen), WRAPPED)

@@ -90,7 +90,9 @@ def find_terms(units: Units, keys: tf.Tensor, prefixes: tf.Tensor | str = "") ->
     return _spans(lower[None], units.sentence, keys, prefixes)
 
 
-def with_terms_held(wrapped: tf.Tensor, lines: tf.Tensor, table: GlossaryTable) -> tf.Tensor:
+def with_terms_held(
+    wrapped: tf.Tensor, lines: tf.Tensor, table: GlossaryTable, held_forms: str | None
+) -> tf.Tensor:
     """As `Glossary.with_terms_held`, for [N] texts and the numbers of their lines."""
     units = strings.split_units(wrapped, LINE_UNIT)
     text, owners = units.values, units.value_rowids()
@@ -107,10 +109,10 @@ def with_terms_held(wrapped: tf.Tensor, lines: tf.Tensor, table: GlossaryTable) 
     is_held = tf.gather(odd_before, stop) > tf.gather(odd_before, first)
     is_held |= strings.holds(tf.gather(table.keys, key), CAPITAL)
     is_held |= longest > MAX_FORCED_CHARACTERS
-    first, stop, form = (
-        tf.boolean_mask(x, is_held)
-        for x in (first, stop, tf.gather(forms.values, forms.row_starts()))
-    )
+    form = tf.gather(forms.values, forms.row_starts())
+    if held_forms:
+        is_held |= strings.holds(form, held_forms)
+    first, stop, form = (tf.boolean_mask(x, is_held) for x in (first, stop, form))
     space = tf.strings.regex_replace(tf.gather(text, first), f"[^{SPACES}](?s:.*)", "")
     text = tf.where(is_inside(tf.size(text), first, stop), "", text)
     text = tf.tensor_scatter_nd_update(text, first[:, None], space + VALUE + form + HELD_END)

@@ -59,7 +59,7 @@ def split_line(
     if compiled(BLANK_LINE).fullmatch(line):
         return [Segment("", False)]
     wrapped = rewritten(line, rules.wrapping) if options.protect_placeholders else line
-    wrapped = glossary.with_terms_held(wrapped) if glossary else wrapped
+    wrapped = glossary.with_terms_held(wrapped, rules.held_forms) if glossary else wrapped
     marked, held = placeholders.hold_back(wrapped, WRAPPED)
     if not holds(marked, LETTER):
         return [Segment(wrapped, False)]

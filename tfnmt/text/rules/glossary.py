@@ -73,17 +73,18 @@ class Glossary:
         keys = self.keys_in_line(wrapped_corpus_text(normalize(source)))
         return [any(form in translation for form in self.forms[key]) for key in keys]
 
-    def with_terms_held(self, wrapped: str) -> str:
+    def with_terms_held(self, wrapped: str, held_forms: str | None = None) -> str:
         """Makes a placeholder of the first form of each term that the search cannot put in.
 
         The text rules could take such a term apart or change its case, or a form is so long that
-        forcing it would take quadratic time.
+        forcing it would take quadratic time. So it is too if that form holds `held_forms`.
         """
         units = split_units(wrapped, LINE_UNIT)
         for key, first, stop in self._spans(units):
             text, forms = "".join(units[first:stop]), self.forms[key]
             is_long = max(map(len, forms)) > MAX_FORCED_CHARACTERS
-            if is_long or holds(text, NOT_PLAIN) or holds(key, CAPITAL):
+            is_held = is_long or (held_forms and holds(forms[0], held_forms))
+            if is_held or holds(text, NOT_PLAIN) or holds(key, CAPITAL):
                 space = text[: len(text) - len(text.lstrip(SPACES))]
                 units[first:stop] = [space + VALUE + forms[0] + HELD_END] + [""] * (
                     stop - first - 1
