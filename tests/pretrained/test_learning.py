@@ -25,14 +25,14 @@ QUICK = ["Training.row_lengths = [128]", "Training.cpu_replicas = 1", "Validatio
 
 def test_an_imported_vocabulary_gains_characters_and_no_other_cuts(t5_run):
     old = t5_run.vocabulary.source
-    new = grown(old, {"Ñandu": 50, "dogdogdog": 50, "Ж": 1}, 100, [])
-    assert new.pieces == [*old.pieces, "Ñ"]
+    new = grown(old, {"Ångst": 50, "dogdogdog": 50, "Ж": 1}, 100, [])
+    assert new.pieces == [*old.pieces, "Å"]
     table = np.random.default_rng(0).normal(size=(old.size, 4))
-    relatives = [UNKNOWN, *(old.ids[letter] for letter in "N" if letter in old.ids)]
+    relatives = [UNKNOWN, old.ids["A"]]
     np.testing.assert_allclose(with_new_characters(table, old, new)[-1], table[relatives].mean(0))
-    corpus = CorpusProfile.of_pairs([("Ñandu Łódź", "")])
+    corpus = CorpusProfile.of_pairs([("Ångst Łódź", "")])
     profile = corpus.with_that_of(t5_run.profile, new)
-    assert "Ñ" in profile.characters and "Ł" not in profile.characters and not profile.scripts
+    assert "Å" in profile.characters and "Ł" not in profile.characters and not profile.scripts
 
 
 def test_each_slot_starts_apart_from_the_others_and_no_other_row_moves(t5_run):

@@ -16,10 +16,12 @@ _SLOT_LENGTH = 1.2  # beside an acronym's, so that the slot is the likeliest cop
 
 def with_new_characters(table: np.ndarray, old: Tokenizer, new: Tokenizer) -> np.ndarray:
     """The model has read and written each as the unknown piece, and may know a plainer form."""
-    rows = []
+    rows, mean = [], table.mean(0)
     for piece in new.pieces[old.size :]:
         forms = piece.swapcase(), unicodedata.normalize("NFKD", piece)[0]
-        rows.append(table[[UNKNOWN, *(old.ids[f] for f in forms if f in old.ids)]].mean(0))
+        # With the unknown piece's own row, it would be written wherever any other is meant.
+        relatives = [table[old.ids[form]] for form in forms if form in old.ids] or [mean]
+        rows.append((table[UNKNOWN] + np.mean(relatives, 0)) / 2)
     return np.concatenate([table, rows]) if rows else table
 
 
