@@ -11,7 +11,12 @@ from collections.abc import Callable, Iterator
 
 from tfnmt.errors import UserError
 
-_VARIABLES = ("KERAS_BACKEND", "TF_CPU_ALLOCATOR_USE_BFC", "TF_CPP_MIN_LOG_LEVEL")
+_VARIABLES = (
+    "KERAS_BACKEND",
+    "TF_CPU_ALLOCATOR_USE_BFC",
+    "TF_CPP_MIN_LOG_LEVEL",
+    "TF_FORCE_GPU_ALLOW_GROWTH",
+)
 _LOGGERS = ("tensorflow", "absl")
 
 
@@ -71,6 +76,7 @@ def start_tensorflow() -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     # Otherwise each step's scratch memory goes back to the system, and is faulted in again.
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     if not os.environ.get("TFNMT_VERBOSE"):
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Some messages come before the log level is read, and some with the first look at devices.
