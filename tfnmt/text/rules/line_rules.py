@@ -84,9 +84,7 @@ class LineRules:
         if profile.pretrained:  # It may write "twenty" in digits, and its number words are unknown.
             self.has_numbers = "."
         # Such a model places a stand-in better than a forced term, and may repeat forced bytes.
-        self.held_forms = (
-            "." if profile.stand_ins else f"[^ {known}]" if profile.pretrained else None
-        )
+        self.held_forms = "." if profile.pretrained else None
         # Before slots take the place of the marks, and around the search.
         self.spacing, self.writing_slots, self.reading_slots = (
             rewrites if profile.stand_ins else []
