@@ -89,6 +89,7 @@ def test_an_op_that_the_target_lacks_fails_the_export_by_name(tmp_path, format):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_shortlisted_export_becomes_the_next_version(
     run, model_paths, tmp_path, monkeypatch, capsys
 ):

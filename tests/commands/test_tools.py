@@ -84,6 +84,7 @@ def test_samples_vary_with_the_seed_and_not_with_the_batch(transformer_run, mode
         Translator(model_paths["tflite"], sampling=Sampling())
 
 
+@pytest.mark.slow
 def test_runs_of_two_architectures_translate_and_export_as_an_ensemble(
     transformer_run, gnmt_run, pairs, tmp_path, tfnmt
 ):

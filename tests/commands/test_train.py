@@ -158,6 +158,7 @@ def test_refused_input_leaves_no_run_folder(sample_files, tmp_path, capsys):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_distill_trains_on_the_teachers_translations(transformer_run, tmp_path):
     words = "--run", tmp_path, "--steps", 2, "--no-export", "--bind", "Distillation.beam = 2"
     assert tfnmt("distill", transformer_run.folder, *TINY, *words) == 0

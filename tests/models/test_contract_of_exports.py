@@ -17,6 +17,9 @@ from tfnmt.text.vocabulary import Vocabulary
 
 OPTIONS = SearchOptions(3, 0.6, 0.2, length_ratio=1.0, length_margin=2, annotate_terms=True)
 LINES = ["the dog sees a fox", "we stay and they go", "it rains", "a fox runs home and"]
+QUICK = ("bidirectional", "gnmt")
+# A SavedModel is the checkpoint's own graph, so one of each architecture is enough.
+SAVED = (*QUICK, "transformer", "domain", "rnn-everything", "ensemble")
 GLOSSARY = {"fox": ["the dog", "home"], "rains": "stay"}
 
 
@@ -26,7 +29,10 @@ def build(variant, pieces):
     return small_model(variant, pieces)
 
 
-@pytest.mark.parametrize("variant", [*VARIANTS, "ensemble"])
+@pytest.mark.parametrize(
+    "variant",
+    [pytest.param(v, marks=[pytest.mark.slow] * (v not in QUICK)) for v in [*VARIANTS, "ensemble"]],
+)
 def test_both_exports_agree_with_the_checkpoint(variant, tmp_path):
     pieces = small_vocabulary().source
     model = build(variant, pieces.pieces)
@@ -38,7 +44,8 @@ def test_both_exports_agree_with_the_checkpoint(variant, tmp_path):
         load_model=lambda: model,
     )
     graph = text_graph(run)
-    write_saved_model(graph, tmp_path / "1")
+    if variant in SAVED:
+        write_saved_model(graph, tmp_path / "1")
     write_tflite(run, tmp_path / "model.tflite", int8=False)
     forms = graph_engine(graph), tmp_path, tmp_path / "model.tflite"
 
@@ -47,7 +54,7 @@ def test_both_exports_agree_with_the_checkpoint(variant, tmp_path):
     for number, (beam, count, glossary) in enumerate(requests):
         expected, *others = (
             Translator(form, beam, threads=1).n_best(LINES, count, glossary=glossary)
-            for form in (forms[::2] if number else forms)
+            for form in (forms[::2] if number or variant not in SAVED else forms)
         )
         for found in others:
             for ours, theirs in zip(found, expected, strict=True):

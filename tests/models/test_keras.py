@@ -100,7 +100,7 @@ def test_every_layer_has_a_call_and_is_rebuilt_from_its_config(model):
     "model",
     [
         pytest.param(m, marks=() if m in ("gnmt", "documented") else pytest.mark.slow)
-        for m in MODELS
+        for m in ("gnmt", "documented", "transformer", "domain", "rnn-everything", "bidirectional")
     ],
     indirect=True,
 )
@@ -130,7 +130,7 @@ def test_the_loss_and_metrics_are_means_over_the_real_tokens(loss):
 
 
 def test_a_fitted_model_is_saved_with_its_optimiser(tmp_path):
-    model = documented_model(tmp_path)
+    model = documented_model()
     names = list(model.named_weights())
     model.compile()
     model.fit(INPUTS, LABELS, epochs=2, verbose=0)

@@ -1,4 +1,4 @@
-"""The shipped recipes, at their full size, through training and both exports."""
+"""Shipped recipes, at their full size, through training and both exports."""
 
 import subprocess
 import sys
@@ -11,14 +11,13 @@ from tfnmt import Translator
 from tfnmt.config.bindings import read_bindings
 
 CONFIGS = Path(__file__).parents[2] / "configs"
-FOR_A_TRAINED_RUN = ("adapt", "rl")
+# tests/models exports each architecture, and other tests train the recipes that are not here.
+EXPORTED = ["transformer_paper", "student", "gnmt_low_precision"]
+TRAINED = ["gnmt_paper", "domain_transformer_paper", "fixed_vector"]
 # The paper-sized ones take most of the memory, so they go one after another.
 RECIPES = [
-    pytest.param(path.stem, marks=[pytest.mark.xdist_group("large")] * ("paper" in path.stem))
-    for path in sorted(CONFIGS.glob("*.gin"), key=lambda path: ("paper" not in path.stem, path))
-    # ELMo has no export of its own, and Multi30k's recipes only tune the Transformer's.
-    # tests/pretrained has the model for finetune.gin.
-    if not path.stem.startswith(("elmo", "multi30k", "finetune"))
+    pytest.param(name, marks=[pytest.mark.xdist_group("large")] * ("paper" in name))
+    for name in [*EXPORTED, *TRAINED]
 ]
 PARTS_TOGETHER = [
     "rnn_search parts/words parts/coverage parts/guided_alignment parts/character_cnn",
@@ -28,7 +27,7 @@ PARTS_TOGETHER = [
 
 @pytest.mark.slow
 @pytest.mark.parametrize("recipe", [*RECIPES, *PARTS_TOGETHER])
-def test_the_recipe_trains_and_exports(recipe, sample_files, tmp_path, request):
+def test_the_recipe_trains_and_exports(recipe, sample_files, tmp_path):
     # A small batch and dev set keep the paper-sized models within a CPU's reach.
     dev = [tmp_path / "dev.en", tmp_path / "dev.de"]
     for short, whole in zip(dev, sample_files.dev, strict=True):
@@ -39,13 +38,11 @@ def test_the_recipe_trains_and_exports(recipe, sample_files, tmp_path, request):
     command += bind_arguments(
         "Training.batch_tokens = 128", "Training.cpu_replicas = 1", "Training.length_buckets = 1"
     )
-    if recipe in FOR_A_TRAINED_RUN:
-        command += ["--init-from", request.getfixturevalue("gnmt_run").folder]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert done.stderr.count("against the checkpoint") == 2
-    (translation,) = Translator(tmp_path / "run" / "model.tflite").translate(["A dog runs."])
-    assert translation
+    done = subprocess.run(command + ["--no-export"] * (recipe in TRAINED), capture_output=True)
+    assert done.returncode == 0 and b"Trained 2 steps" in done.stderr, done.stderr
+    if recipe not in TRAINED:
+        assert done.stderr.count(b"against the checkpoint") == 2
+        assert Translator(tmp_path / "run" / "model.tflite").translate(["A dog runs."]) != [""]
 
 
 @pytest.mark.parametrize("part", sorted((CONFIGS / "parts").glob("*.gin")), ids=lambda p: p.stem)

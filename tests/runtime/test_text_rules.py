@@ -388,6 +388,7 @@ def test_a_live_translator_follows_the_weights_and_outlasts_a_new_seed():
     assert translator.translate(["dog"]) == ["fox"]
 
 
+@pytest.mark.slow
 def test_each_side_has_its_own_tokenizer(tmp_path):
     source, target = (learn_wordpieces({word: 5000}, 400) for word in ("fox", "AXE"))
     graph = TextGraph(EchoModel(source), EchoRun(Vocabulary(source, target), SearchOptions(beam=1)))

@@ -11,6 +11,7 @@ import pytest
 
 from tfnmt.files.documents.filling import fill_document, read_document
 from tfnmt.files.documents.review import review_name
+from tfnmt.text.rules.checks import Review
 
 needs_msgfmt = pytest.mark.skipif(not shutil.which("msgfmt"), reason="gettext is not installed")
 
@@ -37,6 +38,9 @@ class FakeTranslator:
     def translate(self, lines, to=None):
         self.asked += [(line, to) for line in lines]
         return list(map(self.function, lines))
+
+    def stream_reviews(self, lines, live, to):
+        return (Review(text, 0, (), 0) for text in self.translate(lines, to))
 
 
 def fill(text, name, translator=None, to=None, output=None, encoding=None):

@@ -39,6 +39,7 @@ def test_rows_follow_their_piece_s_text_between_vocabularies_of_one_size():
     )
 
 
+@pytest.mark.slow
 def test_a_run_adapts_to_a_second_language_and_both_exports_choose_between_them(
     transformer_run, sample_files, tmp_path, capsys
 ):
@@ -81,6 +82,7 @@ def test_a_run_adapts_to_a_second_language_and_both_exports_choose_between_them(
         Translator(run.folder / "model.tflite").translate(line)
 
 
+@pytest.mark.slow
 def test_a_language_model_is_trained_and_then_frozen_inside_a_translator(
     sample_files, sample_data, tmp_path, capsys
 ):

@@ -88,9 +88,10 @@ class TrainingJob:
                 )
                 team.gather()
                 with mirror.following(run) if mirror else contextlib.nullcontext():
+                    chosen_at = _chosen_at(run)
                     Trainer(run, recipe, data, devices, self.parent, self.callbacks).train()
                     run = Run.open(run.folder)  # Its text rules may depend on the chosen weights.
-                    if not recipe.objective.is_monolingual:
+                    if _chosen_at(run) != chosen_at and not recipe.objective.is_monolingual:
                         store_thresholds(run, dev_results(run).thresholds)
                 if self.on_trained:
                     self.on_trained(run)
@@ -210,6 +211,11 @@ def _devices(recipe: "Recipe", team: "Team") -> "Devices":
 
     has_gpus = bool(tf.config.get_visible_devices("GPU"))
     return choose_devices(with_settled_precision(recipe.training, has_gpus), team)
+
+
+def _chosen_at(run: Run) -> int | None:
+    """It stays the same if a finished run is left as it is."""
+    return run.chosen_weights.stat().st_mtime_ns if run.chosen_weights.exists() else None
 
 
 def _check_data(data: PreparedData, recipe: "Recipe", reads_terms: bool) -> None:

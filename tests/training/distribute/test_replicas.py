@@ -76,6 +76,7 @@ def test_mixed_precision_makes_nearly_the_update_of_float32(updates):
     assert 1e-4 < np.linalg.norm(mixed - full) / np.linalg.norm(full) < 0.05
 
 
+@pytest.mark.slow
 def test_two_worker_processes_make_the_update_of_one(updates, sample_data, tmp_path):
     def worker(number):
         return command(sample_data, tmp_path / f"{number}.npz", "transformer,rl", "workers")
