@@ -127,3 +127,14 @@ def test_where_sentences_end(sentences):
     segments = split_line("".join(sentences), rules, SearchOptions())
     found = unwrapped("".join(segment.text for segment in segments)).split(JOINT)
     assert found == [sentence.strip() for sentence in sentences]
+
+
+@pytest.mark.parametrize(
+    "repeated", ["\u0301\u0323", "<b>", "<b></b>", "<!--", "a/", "{a, select, b {"]
+)
+def test_a_long_run_of_marks_or_tags_comes_through(repeated):
+    """`benchmarks.text_rules` measures that the time is linear."""
+    line = f"x {repeated * 20_000} %s"
+    segments = split_line(line, LineRules(CorpusProfile(("Latin",), "")), SearchOptions())
+    found = unwrapped("".join(segment.text for segment in segments))
+    assert sorted(found.replace("\u034f", "")) == sorted(line)
