@@ -10,7 +10,8 @@ from typing import Any
 from export.javascript_patterns import javascript_pattern, javascript_rewrite
 from export.patterns import client_patterns
 from tfnmt.runtime.backends.tflite_model import TfliteModel
-from tfnmt.text.rules import capitals
+from tfnmt.text.markers import DERIVED, UNSEEN
+from tfnmt.text.rules import capitals, names
 from tfnmt.text.rules.line_rules import LineRules
 
 MODEL_FILE = "model.tflite"
@@ -49,21 +50,46 @@ def users_files(folder: Path) -> list[str]:
 
 
 def _text_settings(model: TfliteModel) -> dict[str, Any]:
-    """What web_page/translator.js runs: the file's own patterns, and those for capitals."""
+    """What web_page/translator.js runs: the file's patterns, and those for capitals and names."""
     profile, languages = model.profile, model.metadata.languages
-    shipped, is_dotless = client_patterns(profile, model.options), LineRules(profile).is_dotless
+    shipped, rules = client_patterns(profile, model.options), LineRules(profile)
     patterns = shipped["patterns"] | {
         "shouting": capitals.SHOUTING if model.options.restore_capitals else _NEVER,
         "not_capitals": capitals.NOT_CAPITALS,
         "up_to_first_letter": capitals.UP_TO_FIRST_LETTER,
     }
     rewrites = shipped["rewrites"] | {"before_lower": capitals.before_lower(profile.dotless_source)}
+    lexicon = None
+    if rules.names and model.options.protect_placeholders:
+        patterns |= {
+            "capitalised": names.CAPITALISED,
+            "name_shape": f"^{names.NAME_SHAPE}$",
+            "running_text": names.RUNNING_TEXT,
+        }
+        rewrites |= {
+            "stemming": rules.names.stemming,
+            "names_in_text": rules.names.in_text + rules.joining_names,
+            "names_in_heading": rules.names.in_heading + rules.joining_names,
+        }
+        lexicon = _lexicon_settings(rules.names)
     return {
         "languages": languages,
-        "dotless_languages": [to or "" for to in languages or [None] if is_dotless(to)],
+        "dotless_languages": [to or "" for to in languages or [None] if rules.is_dotless(to)],
         "patterns": {name: javascript_pattern(pattern) for name, pattern in patterns.items()},
         "rewrites": {name: [*map(javascript_rewrite, steps)] for name, steps in rewrites.items()},
         "folds": shipped["folds"],
+        "lexicon": lexicon,
+    }
+
+
+def _lexicon_settings(rules: names.NameRules) -> dict[str, Any]:
+    return {
+        "kinds": [*rules.kinds.items()],
+        "stems": [*rules.stems.items()],
+        "ngrams": sorted(rules.ngrams),
+        "size": names.NGRAM,
+        "least": rules.least_ngrams,
+        "marks": [DERIVED, UNSEEN],
     }
 
 

@@ -16,7 +16,7 @@ const CACHED_SENTENCES = 20_000;
 export class Translator {
   #cache = new Map();
 
-  constructor({ patterns, rewrites, folds, dotless_languages }, run) {
+  constructor({ patterns, rewrites, folds, dotless_languages, lexicon }, run) {
     const compile = (pattern) => new RegExp(pattern, "gu");
     const rewriter = (steps) => {
       const compiled = steps.map(([pattern, replacement]) => [compile(pattern), replacement]);
@@ -25,18 +25,21 @@ export class Translator {
     this.patterns = mapValues(patterns, compile);
     this.rewrite = mapValues(rewrites, rewriter);
     Object.assign(this, { folds, dotlessLanguages: dotless_languages, run });
+    if (lexicon) {
+      const [kinds, stems] = [lexicon.kinds, lexicon.stems].map((entries) => new Map(entries));
+      this.lexicon = { ...lexicon, kinds, stems, ngrams: new Set(lexicon.ngrams) };
+    }
   }
 
   /** Yields the translation in segments: each has `text`, and a `warning` if it is in doubt. */
   async *translate(paragraph, language) {
     const { patterns, rewrite } = this;
     const held = [];
-    const marked = rewrite
-      .placeholders(paragraph.normalize())
-      .replace(patterns.placeholder, (wrapped) => {
-        held.push(wrapped);
-        return String.fromCodePoint(wrapped.codePointAt(0)); // the mark of its kind
-      });
+    const named = this.#withNames(rewrite.placeholders(paragraph.normalize()));
+    const marked = named.replace(patterns.placeholder, (wrapped) => {
+      held.push(wrapped);
+      return String.fromCodePoint(wrapped.codePointAt(0)); // the mark of its kind
+    });
     const breaks = holds(marked, patterns.capital) ? rewrite.breaks : rewrite.breaks_no_capitals;
     let [previous, used] = ["", 0];
     for (const stretch of breaks(marked).split(patterns.boundary)) {
@@ -49,6 +52,21 @@ export class Translator {
         yield segment;
       }
     }
+  }
+
+  #withNames(text) {
+    const { patterns, rewrite, lexicon } = this;
+    if (!lexicon) return text;
+    const marked = text.replace(patterns.capitalised, (word) => {
+      if (!holds(word, patterns.name_shape)) return word;
+      const key = word.toLowerCase();
+      const ngrams = Array.from(key, (_, start) => ` ${key} `.slice(start, start + lexicon.size));
+      const isUnseen = ngrams.filter((ngram) => lexicon.ngrams.has(ngram)).length < lexicon.least;
+      const kind = lexicon.kinds.get(key) ?? lexicon.stems.get(rewrite.stemming(key));
+      return (kind ?? lexicon.marks[+isUnseen]) + word;
+    });
+    const inText = holds(text, patterns.running_text);
+    return (inText ? rewrite.names_in_text : rewrite.names_in_heading)(marked);
   }
 
   async #cached(...request) {

@@ -1,6 +1,7 @@
 """The page's folder, runtime and handling of text, without a browser."""
 
 import base64
+import dataclasses
 import json
 import random
 import re
@@ -14,11 +15,13 @@ from export.destination import check_web_destination
 from export.javascript_patterns import javascript_rewrite
 from export.text_signature.status import Status
 from export.web import MODEL_FILE, write_page
+from tests.support.lexicons import ENGLISH, GERMAN, lexicon_of, random_lines
 from tfnmt.errors import UserError
 from tfnmt.runtime.backends.tflite_model import TfliteModel
 from tfnmt.runtime.python.segments import split_line
 from tfnmt.text.patterns import rewritten
 from tfnmt.text.rules.line_rules import LineRules
+from tfnmt.text.rules.placeholder_syntax import WRAPPED
 from tfnmt.text.rules.placeholders import unwrapped
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="node is not on the PATH")
@@ -129,6 +132,24 @@ def test_the_page_finds_the_sentences_that_tfnmt_does(folder):
         texts = [segment["text"] for segment in segments]
         assert [t[1:-1] for t in texts if t.startswith("⟦")] == [*map(unwrapped, expected)]
         assert re.sub(r"[⟦⟧\s]", "", "".join(texts)) == re.sub(r"\s", "", line)
+
+
+@needs_node
+@pytest.mark.parametrize("pairs", [ENGLISH, GERMAN])
+def test_the_page_finds_the_names_that_tfnmt_does(folder, pairs, monkeypatch):
+    model = TfliteModel(folder / MODEL_FILE)
+    model.profile = dataclasses.replace(model.profile, lexicon=lexicon_of(pairs))
+    monkeypatch.setattr("export.web.TfliteModel", lambda _: model)
+    shutil.rmtree(folder / "litert")
+    write_page(folder, {})
+    lines = [f"The {line} runs" for line in random_lines(random.Random(0), 200)]
+    # Each sentence is answered only if the model reads it as it would in tfnmt.
+    rules, answers = LineRules(model.profile), {}
+    for segment in (s for line in lines for s in split_line(line, rules, model.options)):
+        answers[" " + re.sub(WRAPPED, "{}", segment.text)] = {"translation": "✓", "status": 0}
+    texts = [s["text"] for segments in page_segments(folder, lines, answers) for s in segments]
+    assert "✓" in texts
+    assert not [text for text in texts if "⟦" in text and "The" in text and "&" not in text]
 
 
 @needs_node

@@ -14,7 +14,7 @@ import filelock
 from tfnmt.atomic import writing_file, writing_folder
 from tfnmt.config.bindings import Bindings, differences, format_bindings
 from tfnmt.data.prepared import PreparedData
-from tfnmt.data.statistics import length_ratio, profile_of
+from tfnmt.data.statistics import length_ratio, lexicon_of, profile_of
 from tfnmt.errors import UserError
 from tfnmt.runs.checkpoints import Arrays, Checkpoint, write_checkpoint
 from tfnmt.runs.run import (
@@ -81,6 +81,8 @@ def start_run(
     """
     profile, longest = profile_of(data), _SHORTEST_SOURCE_LIMIT
     ratio = length_ratio(data, bindings["Search"]["length_margin"])
+    if bindings["Annotation"]["placeholder_share"]:  # Else it would not carry a name's slot.
+        profile = dataclasses.replace(profile, lexicon=lexicon_of(data))
     if parent:
         profile = profile.with_that_of(parent.profile, data.vocabulary.source)
         if parent.profile.stand_ins and not bindings["Annotation"]["placeholder_share"]:

@@ -24,6 +24,9 @@ PIECES = [*SLOTS, TERM_OPEN, TERM_TARGET, TERM_CLOSE, SYNTHETIC]
 # and a SPACER parts two words as a space does.
 KINDS = VALUE, ADDRESS, MARKUP, OPENER, CLOSER, SPACER, BLOCK = _marks(16, 7)
 HELD_END, DOT, BREAK, EDGE, JOINT = _marks(23, 5)
+# Before a capitalised word, what a lexicon knows of it: that it is written so, that it is a word
+# in lower case, that it is made of known words, or nothing.
+PROPER, ORDINARY, DERIVED, UNSEEN, INSIDE = _marks(28, 5)
 
 RESERVED = f"[{chr(_FIRST)}-{chr(_FIRST + 2 * MAX_LANGUAGES - 1)}]"  # a pattern for them all
 

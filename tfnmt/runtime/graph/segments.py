@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from tfnmt.runtime.graph import placeholders as graph_placeholders
 from tfnmt.runtime.graph import strings
+from tfnmt.runtime.graph.names import may_hold_names, with_names_wrapped
 from tfnmt.runtime.graph.search import distinct_best_first
 from tfnmt.runtime.graph.strings import holds, indices_where, rewritten
 from tfnmt.runtime.graph.terms import GlossaryTable, with_terms_held
@@ -69,6 +70,8 @@ def split_lines(
     if table is not None:
         return _split(text, numbers, rules, options, table)
     is_plain = tf.strings.regex_full_match(text, PLAIN_LINE) & ~holds(text, rules.unusual)
+    if rules.names and options.protect_placeholders:
+        is_plain &= ~may_hold_names(text, rules.names)
     plain = Segments(text, numbers, is_plain)
 
     def with_the_others() -> Segments:
@@ -98,9 +101,11 @@ def _split(
     text = rewritten(text, [*CONTROLS, *TRIMMING, ("[ \t\n]+$", "")])
     text = tf.where(tf.strings.regex_full_match(text, BLANK_LINE), "", text)
     wrapped = rewritten(text, rules.wrapping) if options.protect_placeholders else text
-    wrapped = (
-        wrapped if table is None else with_terms_held(wrapped, numbers, table, rules.held_forms)
-    )
+    if rules.names and options.protect_placeholders:
+        wrapped = with_names_wrapped(wrapped, rules.names)
+    if table is not None:
+        wrapped = with_terms_held(wrapped, numbers, table, rules.held_forms)
+    wrapped = rewritten(wrapped, rules.joining_names)
     has_letters = holds(tf.strings.regex_replace(wrapped, WRAPPED, ""), LETTER)
     chosen = indices_where(has_letters)
     marked, held = graph_placeholders.hold_back(tf.gather(wrapped, chosen), WRAPPED)

@@ -53,13 +53,17 @@ def split_line(
 ) -> list[Segment]:
     """A line has at least one segment."""
     line = composed(line)
-    if not glossary and compiled(PLAIN_LINE).fullmatch(line) and not holds(line, rules.unusual):
+    names = rules.names if options.protect_placeholders else None
+    is_plain = not glossary and compiled(PLAIN_LINE).fullmatch(line)
+    if is_plain and not holds(line, rules.unusual) and not (names and names.may_be_in(line)):
         return [Segment(line, True)]
     line = rewritten(line, [*CONTROLS, *TRIMMING]).rstrip(" \t\n")
     if compiled(BLANK_LINE).fullmatch(line):
         return [Segment("", False)]
     wrapped = rewritten(line, rules.wrapping) if options.protect_placeholders else line
+    wrapped = names.wrapped(wrapped) if names else wrapped
     wrapped = glossary.with_terms_held(wrapped, rules.held_forms) if glossary else wrapped
+    wrapped = rewritten(wrapped, rules.joining_names)
     marked, held = placeholders.hold_back(wrapped, WRAPPED)
     if not holds(marked, LETTER):
         return [Segment(wrapped, False)]

@@ -9,6 +9,7 @@ from tfnmt.text.rules import placeholder_syntax as syntax
 from tfnmt.text.rules import stand_ins
 from tfnmt.text.rules.capitals import DOTLESS_LANGUAGES, before_lower
 from tfnmt.text.rules.folding import APOSTROPHE_ENTITY, FOLDABLE, LETTER_ENTITY, folded, folds
+from tfnmt.text.rules.names import JOINING, NameRules
 from tfnmt.text.rules.placeholders import marked_corpus_text
 from tfnmt.text.rules.profile import CorpusProfile
 
@@ -71,6 +72,8 @@ class LineRules:
             *(_HOLDING_LOOK_ALIKES if profile.stand_ins else []),
             *syntax.BY_NEIGHBOURS,
         ]
+        self.names = NameRules(profile.lexicon) if profile.lexicon else None
+        self.joining_names = JOINING if self.names else []
         # A space without a piece would glue its neighbours into an unknown word. One that the
         # sources had stays beside punctuation and digits, as in French.
         between_letters = (rf"(\p{{L}})[{_OTHER_SPACES}](\p{{L}})", r"\1 \2")

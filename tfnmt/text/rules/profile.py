@@ -12,6 +12,7 @@ from tfnmt.text.parallel import Pair
 from tfnmt.text.patterns import compiled, escaped, holds
 from tfnmt.text.rules.checks import Thresholds
 from tfnmt.text.rules.folding import FOLDABLE
+from tfnmt.text.rules.lexicon import LEAST_PAIRS, Lexicon
 from tfnmt.text.rules.numbers import DIGIT
 from tfnmt.text.rules.placeholder_syntax import IDENTIFIER
 from tfnmt.text.special_ids import END
@@ -26,7 +27,6 @@ _SCRIPTS = (
 )
 _ONE_IN_SENTENCES = 1000  # A model has learnt little of what is rarer than this,
 _ENOUGH_SENTENCES = 100  # unless the corpus is so large that it stands in this many.
-_LEAST_PAIRS = 5  # A rarer word must not be readable in an export.
 _NUMBER_WORD_SHARE = 0.2
 _SCRIPT_SHARE = 0.01  # of a vocabulary's pieces
 _IDENTIFIER_SHARE = 0.25
@@ -47,6 +47,7 @@ class CorpusProfile:
     # Whether the model first learnt from a large corpus that is not at hand.
     pretrained: bool = False
     stand_ins: bool = False  # whether it has yet to learn the slots
+    lexicon: Lexicon | None = None  # Without one, names are read as any word is.
 
     @classmethod
     def of_pairs(cls, pairs: Sequence[Pair]) -> "CorpusProfile":
@@ -104,8 +105,8 @@ class CorpusProfile:
     @classmethod
     def of_json(cls, stored: dict[str, Any]) -> "CorpusProfile":
         given = {k: v for k, v in stored.get("thresholds", {}).items() if hasattr(Thresholds, k)}
-        stored = stored | {"thresholds": Thresholds(**given)}
-        profile = cls(**stored)
+        lexicon = stored.get("lexicon") and Lexicon(**stored["lexicon"])
+        profile = cls(**stored | {"thresholds": Thresholds(**given), "lexicon": lexicon})
         scripts = tuple(script for script in _SCRIPTS.split() if script in profile.scripts)
         return dataclasses.replace(
             profile, scripts=scripts, number_words=tuple(profile.number_words)
@@ -117,12 +118,17 @@ class CorpusProfile:
             own = "".join(rf"\p{{{script}}}" for script in self.scripts) + escaped(self.characters)
             learnt = {piece for piece in source.pieces if compiled(f"[ {own}]").fullmatch(piece)}
             characters = "".join(sorted({*earlier.characters, *learnt}))
-            return dataclasses.replace(self, scripts=(), characters=characters, pretrained=True)
+            return dataclasses.replace(
+                self, scripts=(), characters=characters, pretrained=True, lexicon=None
+            )
+        # Without the earlier lexicon, words that the model knows would be taken for names.
+        lexicon = self.lexicon and earlier.lexicon and self.lexicon.with_that_of(earlier.lexicon)
         return dataclasses.replace(
             self,
             scripts=tuple(dict.fromkeys(self.scripts + earlier.scripts)),
             characters="".join(sorted({*self.characters, *earlier.characters})),
             number_words=tuple(sorted({*self.number_words, *earlier.number_words})),
+            lexicon=lexicon,
         )
 
 
@@ -155,7 +161,7 @@ def _number_words(pairs: Sequence[Pair]) -> tuple[str, ...]:
         source for source, target in pairs if holds(target, "[0-9]{2}") and not holds(source, DIGIT)
     ]
     counts = Counter(word for source in spelling for word in words(source))
-    likely = {word for word, count in counts.items() if count >= _LEAST_PAIRS}
+    likely = {word for word, count in counts.items() if count >= LEAST_PAIRS}
     totals = Counter(word for source, _ in pairs if likely for word in words(source) & likely)
     return tuple(sorted(w for w in likely if counts[w] >= _NUMBER_WORD_SHARE * totals[w]))
 

@@ -22,12 +22,12 @@ from tfnmt.text.patterns import Rewrite
 # What stands between sentences, and is not translated.
 _GAP = f" \t\n{MARKUP}{OPENER}{CLOSER}{SPACER}{BLOCK}{JOINT}"
 
-_NEVER_LAST = (
+NEVER_LAST = (
     "Mr|Mrs|Ms|Dr|Prof|St|Mt|Ft|Sr|Sra|Srta|Jr|Rev|Gen|Gov|Sen|Rep|Capt|Col|Lt|Sgt|Hon|Messrs|vs"
     "|cf|approx|Hr|Fr|Nr|Str|Dipl|Ing|bzw|ca|vgl|ggf|evtl|sog|inkl|MM|Mme|Mlle|Mgr|Ste|env"
     "|Dra|Ud|Uds|Sig|Dott|TS|ThS|PGS|GS|BS|TP|Tp"
 )
-_BEFORE_NUMBERS = (
+BEFORE_NUMBERS = (
     "No|no|Nos|Fig|fig|Vol|vol|Art|art|Sec|Ch|ch|pp|Eq|Tab|Tel|Abb|Abs|Kap|Bd"
     "|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Sept|Oct|Nov|Dec"
 )
@@ -48,11 +48,11 @@ _CLOSING_STOPS = f"{_FULL_WIDTH_STOPS}۔؟।"  # These need no space after them
 
 _KEEP_DOTS: list[Rewrite] = [
     (
-        rf"{_WORD_START}({_NEVER_LAST}|MRS?|DR|mrs?|dr|prof|(?:{_CASED}\.){{0,8}}{_CASED})\.",
+        rf"{_WORD_START}({NEVER_LAST}|MRS?|DR|mrs?|dr|prof|(?:{_CASED}\.){{0,8}}{_CASED})\.",
         rf"\1\2{DOT}",
     ),
     (
-        rf"{_WORD_START}({_BEFORE_NUMBERS}|etc|Inc|Ltd|Co|al|usw)\.( +[0-9(\p{{Ll}}])",
+        rf"{_WORD_START}({BEFORE_NUMBERS}|etc|Inc|Ltd|Co|al|usw)\.( +[0-9(\p{{Ll}}])",
         rf"\1\2{DOT}\3",
     ),
     (rf"(^|\n|{_WORD_START}(?:{_BEFORE_ORDINALS}) )([0-9]{{1,3}})\.", rf"\1\3{DOT}"),
