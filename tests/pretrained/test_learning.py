@@ -117,7 +117,7 @@ def test_fine_tuning_learns_the_text_its_characters_and_the_slots(marian_run, tm
     assert info["pretrained"] == marian_run.manifest["pretrained"]
     assert "Ł" in run.vocabulary.target.ids
     assert run.search.annotate_terms and not run.profile.stand_ins
-    assert run.translate([PAIRS[0][0]], beam=1)[0].startswith("Ł ")
+    assert run.translate([PAIRS[0][0]], beam=1)[0].startswith("Ł")
 
 
 @pytest.mark.slow

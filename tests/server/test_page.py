@@ -48,7 +48,7 @@ def test_typed_text_shows_as_text_with_its_alternatives_and_checks(page, client)
     lines = page.locator("#translation > div")
     expect(lines).to_have_text(["<img> DOG", "", f"AN ODD {'X' * 80}"])
     expect(page.locator("#translation mark")).to_contain_text("AN ODD")
-    expect(page.locator("#checks")).to_contain_text("the model is unsure")
+    expect(page.locator("#checks")).to_contain_text("The source is copied")
     expect(page.locator("#alternatives")).to_contain_text("<img> DOG!!")
     assert not page.locator("img").count()
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
