@@ -20,6 +20,8 @@ ROWS = "imported", "ctranslate2", "steps", "hour", "catalogues", "student"
 _WORKER = Path(__file__).parent / "workers" / "ctranslate2_t5.py"
 CATALOGUES = "/usr/share/locale/de/LC_MESSAGES"
 _STUDENT_STEPS = 3000
+# An hour is several epochs.
+_LONG_RUN = ["Transformer.dropout = 0.1", "CrossEntropy.label_smoothing = 0.1"]
 
 TestSets = dict[str, tuple[list[str], list[str]]]
 
@@ -68,7 +70,7 @@ def _runs(row: str, arguments: argparse.Namespace) -> dict[str, Path]:
 
     if row == "hour":
         minutes = None if arguments.quick else 60
-        return {row: trained(row, "finetune", init_from=imported, minutes=minutes)}
+        return {row: trained(row, "finetune", init_from=imported, minutes=minutes, bind=_LONG_RUN)}
     if row == "catalogues":
         text = {"train": CATALOGUES, "dev": None, "languages": (SOURCE, TARGET)}
         return {row: trained(row, "finetune", 1000, init_from=imported, **text)}
@@ -93,7 +95,7 @@ def _measure(arguments: argparse.Namespace) -> Message:
     for name, run in _runs(arguments.row, arguments).items():
         if not (file := arguments.work / f"{name}.tflite").exists():
             tfnmt.export(run, "tflite", file)
-        translations = tfnmt.Translator(file, threads=1).translate(lines)
+        translations = tfnmt.Translator(file).translate(lines)
         results[name] = _scores(translations, sets, file.with_suffix(".json"))
         results[name]["megabytes"] = round(file.stat().st_size / 1e6, 1)
     return results
