@@ -22,6 +22,7 @@ TMX = """<tmx version="1.4"><header srclang="de"/><body><tu>
 
 class Shouting:
     default_beam, default_batch_size, takes_glossary, thresholds = 1, 8, True, Thresholds()
+    takes_matches = False
 
     def __init__(self, *languages):
         self.languages = languages
@@ -160,3 +161,22 @@ def test_a_flag_becomes_a_note_in_xliff(content, children):
     flagged, clean = root.iter("{*}unit", "{*}trans-unit")
     assert [etree.QName(child).localname for child in flagged] == children
     assert flagged.findtext(".//{*}note") == NOTE and clean.find(".//{*}note") is None
+
+
+@pytest.mark.parametrize(
+    ("entry", "label", "expected"),
+    [
+        (("_File", "Da_tei"), "_File", "Da_tei"),
+        (("&File", "文件(&F)"), "&File", "文件(&F)"),
+        (("_Page 2", "S_eite 2"), "_Page 3", "S_eite 3"),
+        (("_Open", "Ö_ffnen"), "Ope&n", "Öff&nen"),
+        (("_File", "文件(_F)"), "File", "文件"),
+        (("File", "Datei"), "Fi_le", "_Datei"),
+        (("_exit", "_exit"), "exit", "EXIT"),
+    ],
+)
+def test_a_catalogue_s_labels_match_with_and_without_accelerators(entry, label, expected):
+    translator = Translator(Shouting("de"), memory=[entry])
+    catalogue = read_document(io.BytesIO(f'msgid "{label}"\nmsgstr ""\n'.encode()), "a.pot")
+    result = fill_document(catalogue, translator, "de", translator.memory_for)
+    assert polib.pofile(result.content.decode())[0].msgstr == expected

@@ -36,6 +36,7 @@ class QueuedTranslator:
 
     def __init__(self, batcher: Batcher, pair: LanguagePair) -> None:
         self._batcher, self._settings = batcher, Settings.usual(pair)
+        self.memory = pair.memory
         self._future: Future = Future()
         self._is_cancelled = False
         self.reviews: dict[str, Review] = {}  # by source
@@ -101,7 +102,7 @@ def file(
         raise UserError(f"{name} is compressed; unpack it first")
     if formats.format_of(name, content[: formats.HEAD_BYTES]):
         document = filling.read_document(io.BytesIO(content), name)
-        result = filling.fill_document(document, translator, to)
+        result = filling.fill_document(document, translator, to, lambda _: translator.memory)
         content, filled, failed = result.content, result.filled, result.failed
     else:
         lines = []

@@ -93,7 +93,7 @@ def filled_in(
     check_plain_text(output, kind)
     document = read_document(source, name, encoding, output if is_file_name(output) else None)
     checking = CheckingTranslator(translator())
-    result = fill_document(document, checking, to)
+    result = fill_document(document, checking, to, translator().memory_for)
     marked = ", and marked them for review" * (kind in (formats.PO, formats.XLIFF))
     if result.review and is_file_name(output):
         # Before the output: if that then fails, no machine translation passes for a human's.

@@ -1,9 +1,21 @@
 """What a format does to be filled in."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
 Translate = Callable[[list[str]], list[str]]
+
+
+@dataclass(frozen=True)
+class Remembering:
+    """A `Translate` that can also be asked for just what its translation memory has."""
+
+    translate: Translate
+    match: Callable[[str], str | None]
+
+    def __call__(self, lines: list[str]) -> list[str]:
+        return self.translate(lines)
 
 
 class Counts(NamedTuple):

@@ -6,13 +6,13 @@ import io
 import os
 import re
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path, PurePath
 from typing import BinaryIO, NamedTuple, Protocol, cast
 
 from tfnmt.errors import UserError
 from tfnmt.files.documents.classes import DOCUMENTS, document_class
-from tfnmt.files.documents.document import Document
+from tfnmt.files.documents.document import Document, Remembering, Translate
 from tfnmt.files.documents.formats import (
     HEAD_BYTES,
     format_by_name,
@@ -25,6 +25,7 @@ from tfnmt.files.plural_forms import plural_forms_of
 from tfnmt.text.encodings import Encoding
 from tfnmt.text.languages import choose_language, is_code, matching, plain_code
 from tfnmt.text.lines import GZIP_MAGIC
+from tfnmt.text.rules.memory import TranslationMemory
 
 
 class LineTranslator(Protocol):
@@ -81,9 +82,15 @@ def read_document(
 
 
 def fill_document(
-    opened: OpenDocument, translator: LineTranslator, to: str | None = None
+    opened: OpenDocument,
+    translator: LineTranslator,
+    to: str | None = None,
+    memory_for: Callable[[str | None], TranslationMemory | None] = lambda _: None,
 ) -> Filled:
-    """Translates what is missing. `to` picks among its languages, or gives a template one."""
+    """Translates what is missing. `to` picks among its languages, or gives a template one.
+
+    `memory_for` gives the translator's memory for a language.
+    """
     document, output = opened
     known, declared = translator.languages, document.languages()
     if to is not None and not is_code(to):
@@ -94,7 +101,10 @@ def fill_document(
     filled = failed = 0
     for code in chosen:
         language = to or code or _template_language(output, chosen, known)
-        translate = functools.partial(translator.translate, to=language if known else None)
+        target = language if known else None
+        translate: Translate = functools.partial(translator.translate, to=target)
+        if memory := memory_for(target):
+            translate = Remembering(translate, memory.match)
         counts = document.fill(code, language and plain_code(language), translate)
         filled, failed = filled + counts.filled, failed + counts.failed
     others = [code for code in declared if code not in chosen]

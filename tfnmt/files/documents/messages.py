@@ -1,13 +1,14 @@
 """Translates a program's messages, whose layout, closing marks and shortcuts must stay."""
 
+import functools
 import unicodedata
 from collections.abc import Sequence
 
-from tfnmt.files.documents.accelerators import find_accelerator
-from tfnmt.files.documents.document import Translate
+from tfnmt.files.documents.document import Remembering, Translate
 from tfnmt.files.documents.flagged import Flagged, flags_of
 from tfnmt.files.documents.wrapping import paragraphs_of
 from tfnmt.text.patterns import compiled
+from tfnmt.text.rules.accelerators import Accelerator, find_accelerator
 
 _MARK = r"(?:[.!?:,…。！？：，；、؟،۔।።։]|(?<!&#?\w{1,32});)"
 # Closing marks, among the quotes, brackets and tags that they may stand before or after.
@@ -22,7 +23,18 @@ def translate_messages(
 ) -> list[str]:
     """`markers` are the characters that may mark an accelerator."""
     vocabulary = {word for text in texts for word in compiled(r"\w+").findall(text.lower())}
-    accelerators = [find_accelerator(text, markers, vocabulary) for text in texts]
+    find = functools.partial(find_accelerator, markers=markers, vocabulary=vocabulary)
+    known = {}
+    if isinstance(translate, Remembering):  # A label keeps the key that its translator chose.
+        known = {t: translate.match(t) for t in texts if t == t.strip() and find(t)}
+    rest = [text for text in texts if not known.get(text)]
+    others = iter(_translated(rest, list(map(find, rest)), translate))
+    return [known.get(text) or next(others) for text in texts]
+
+
+def _translated(
+    texts: Sequence[str], accelerators: Sequence[Accelerator | None], translate: Translate
+) -> list[str]:
     messages = [
         paragraphs_of(accelerator.label if accelerator else text)
         for text, accelerator in zip(texts, accelerators, strict=True)

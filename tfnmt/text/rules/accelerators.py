@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from tfnmt.text.parallel import Pair
 from tfnmt.text.patterns import UNSPACED, compiled
 
 _MAX_LABEL_CHARACTERS = 120
@@ -23,7 +24,7 @@ class Accelerator(NamedTuple):
         """At the same key if the translation has it, by choice at a word's start."""
         marker = self.marker
         if marker not in self.label:  # A model that learnt from catalogues writes its own.
-            translation = compiled(rf" ?\({marker}\w\)|{marker}(?=\w)").sub("", translation)
+            translation = _unmarked(translation, marker)
         if marker == "&":
             translation = compiled(r"&(?!#?\w+;)&?").sub("&&", translation)
         words = _words_only(translation)
@@ -53,6 +54,23 @@ def find_accelerator(text: str, markers: str, vocabulary: Collection[str]) -> Ac
             )
             return Accelerator(marker, found[2][0], label)
     return None
+
+
+def without_accelerators(pair: Pair) -> Pair | None:
+    """None unless the source is a label, and neither side has its marker for anything else."""
+    source, target = pair
+    found = find_accelerator(source, "&_", ())
+    if not found or found.label[0].islower():  # such as the name _exit
+        return None
+    if any(
+        text.count(found.marker) > min(_words_only(text).count(found.marker), 1) for text in pair
+    ):
+        return None
+    return _unmarked(source, found.marker), _unmarked(target, found.marker)
+
+
+def _unmarked(text: str, marker: str) -> str:
+    return compiled(rf" ?\({marker}\w\)|{marker}(?=\w)").sub("", text)
 
 
 def _is_label(before: str, marker: str, after: str, vocabulary: Collection[str]) -> bool:
