@@ -14,8 +14,10 @@ WORKER_PACKAGES = (
     "lxml",
     "numpy",
     "polib",
+    "rapidfuzz",
     "regex",
     "sentencepiece",
+    "tantivy",
     "webencodings",
 )
 _NAME = f"tfnmt_workers-{version.__version__}"

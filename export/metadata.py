@@ -27,4 +27,5 @@ def metadata_of(
         max_source_length=run.max_source_length,
         search=run.search,
         profile=run.profile,
+        takes_matches=model.reads_matches,
     )

@@ -55,6 +55,7 @@ def write_warmup_requests(
         "text": _SAMPLE_TEXT,
         "to": next(iter(metadata.languages), ""),
         "glossary": "world\tworld",
+        "matches": f"{_SAMPLE_TEXT}\t{_SAMPLE_TEXT}",
         "beam": metadata.search.beam,
         "n_best": metadata.search.beam,
     }

@@ -24,7 +24,9 @@ from tfnmt.quiet import native_messages_hidden
 from tfnmt.runtime.backends.tflite_model import (
     BEAM,
     GLOSSARY,
+    GLOSSARY_MEMORY,
     GREEDY,
+    MEMORY,
     TEXT,
     USUAL_BEAM,
     USUAL_GLOSSARY,
@@ -32,9 +34,9 @@ from tfnmt.runtime.backends.tflite_model import (
 from tfnmt.runtime.export_metadata import METADATA_FILE
 from tfnmt.runtime.trained import Trained
 from tfnmt.search.beam import beam_search
-from tfnmt.search.constraints import Terms
+from tfnmt.search.constraints import ConstrainedStepper, Terms
 from tfnmt.search.shortlist import Shortlist
-from tfnmt.search.stepper import Hypotheses
+from tfnmt.search.stepper import Hypotheses, Stepper
 from tfnmt.search.translate import stepper_for, translate_ids
 from tfnmt.text.vocabulary import SOURCE_FILE, TARGET_FILE
 
@@ -42,6 +44,7 @@ _SOURCE_IDS = tf.TensorSpec([None, None], tf.int32, "source_ids")
 _BEAM = tf.TensorSpec([1], tf.int32, "beam")
 _N_BEST = tf.TensorSpec([1], tf.int32, "n_best")
 _TERMS = tf.TensorSpec([None] * 4, tf.int32, "terms")
+_MATCHES = tf.TensorSpec([None, None, 2, None], tf.int32, "matches")
 
 
 def write_tflite(
@@ -72,6 +75,20 @@ def write_tflite(
             model, source_ids, options, beam=beam, n_best=n_best, terms=forced, drop_finished=False
         )
 
+    def matching(
+        source_ids: tf.Tensor,
+        beam: tf.Tensor,
+        n_best: tf.Tensor,
+        matches: tf.Tensor,
+        terms: tf.Tensor | None = None,
+    ) -> Hypotheses:
+        if terms is None:
+            stepper = Stepper(model, source_ids, options, matches=matches)
+        else:
+            forced = Terms.of(terms, vocabulary.target)
+            stepper = ConstrainedStepper(model, source_ids, options, forced, matches)
+        return beam_search(stepper, options, beam[0], n_best[0], drop_finished=False)
+
     signatures = {
         GREEDY: convert(with_beam(1), [_SOURCE_IDS], int8),
         BEAM: convert(general, [_SOURCE_IDS, _BEAM, _N_BEST], int8),
@@ -88,6 +105,11 @@ def write_tflite(
         )
         if options.beam > 1:
             signatures[USUAL_GLOSSARY] = convert(constrained, [_SOURCE_IDS, _TERMS], int8)
+    if metadata.takes_matches:
+        inputs = [_SOURCE_IDS, _BEAM, _N_BEST, _MATCHES]
+        signatures[MEMORY] = convert(matching, inputs, int8)
+        if metadata.takes_glossary:
+            signatures[GLOSSARY_MEMORY] = convert(matching, [*inputs, _TERMS], int8)
     if not (obstacle := why_not_served(run)):
         # First, since a runtime that cannot resize an input may know only the first signature.
         usual = signatures[USUAL_BEAM if options.beam > 1 else GREEDY]

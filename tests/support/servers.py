@@ -23,6 +23,7 @@ class Capitals:
     """Its alternatives add "!". It doubts "odd", fails on "poison", and waits at "wait"."""
 
     default_beam, default_batch_size, takes_glossary, thresholds = 4, 8, True, Thresholds()
+    takes_matches = False
 
     def __init__(self, *languages):
         self.languages, self.calls = languages, []

@@ -127,7 +127,7 @@ def test_annotations_offer_what_the_target_holds_and_slots_come_on_both_sides(
     maker = ExampleMaker(sample_data, 0, Annotation(0.4, 0.3, surprise_share=0))
     decode, offered, slotted = sample_data.vocabulary.source.decode, [], 0
     examples = maker.examples(drawn, 64, np.random.default_rng(0))
-    for number, record in enumerate(Record.parse(record) for record, _ in drawn):
+    for number, record in enumerate(Record.parse(record) for record, *_ in drawn):
         source, target = decode(examples.sources[number]), decode(examples.targets[number])
         if terms := compiled(f"{TERM_OPEN} ?(.*?){TERM_TARGET} (.*?){TERM_CLOSE}").findall(source):
             assert target.replace(TERM_OPEN, "").strip() == record.target_text

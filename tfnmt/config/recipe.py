@@ -78,6 +78,7 @@ class Recipe:
         self.distillation: Distillation = self._configured("Distillation")()
         self.objective: Objective = self._configured("Recipe")().objective()
         self.needs_alignments = self.annotation.is_on or self.objective.needs_alignments
+        self.needs_matches = self.objective.teaches_matches and reads_matches(self.bindings)
 
     def build_model(self, vocabulary: Vocabulary) -> Model:
         """A model with the starting weights that the recipe's seed gives."""
@@ -93,6 +94,10 @@ class Recipe:
 
     def _configured(self, name: str) -> Callable[..., Any]:
         return configured(name, self.bindings)
+
+
+def reads_matches(bindings: Bindings) -> bool:
+    return bool(bindings.get("Transformer", {}).get("memory_weight"))
 
 
 def build_model(bindings: Bindings, vocabulary: Vocabulary) -> Model:

@@ -20,6 +20,7 @@ class Ensemble(TranslationModel):
     def __init__(self, members: Sequence[TranslationModel]) -> None:
         super().__init__()
         self.members = list(members)
+        self.reads_matches = any(member.reads_matches for member in members)
 
     def encode(self, source: Features, noise: Noise | None = None) -> Memory:
         return _joined([member.encode(source, noise) for member in self.members])

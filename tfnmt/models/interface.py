@@ -40,6 +40,8 @@ class TranslationModel(Model):
     two_way: bool = False
     # Whether it needs a dictionary, for the source's `terms`.
     reads_terms: bool = False
+    # Whether it heeds the fuzzy matches that a source's features may hold.
+    reads_matches: bool = False
 
     @abc.abstractmethod
     def encode(self, source: Features, noise: Noise | None = None) -> Memory:

@@ -17,7 +17,7 @@ class Batch(NamedTuple):
     source: Features
     target: Features  # its ids open with START
     labels: tf.Tensor  # the piece after each target id
-    extras: dict[str, tf.Tensor]  # the word alignments, and whatever `prepare` adds
+    extras: dict[str, tf.Tensor]  # word alignments, fuzzy matches, and whatever `prepare` adds
 
 
 class Step(NamedTuple):
@@ -40,6 +40,8 @@ class Objective(abc.ABC):
 
     takes_packed_rows = True
     is_monolingual = False
+    # Whether it trains a model's reader of fuzzy matches, which batches then hold in `extras`.
+    teaches_matches = False
 
     @property
     def needs_alignments(self) -> bool:

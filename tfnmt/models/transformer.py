@@ -19,9 +19,11 @@ from tfnmt.layers.transformer.blocks import (
     norm_of,
 )
 from tfnmt.layers.transformer.feed_forward import Activation
+from tfnmt.layers.transformer.match_reader import MatchReader, Written, label_gains, logit_gains
 from tfnmt.layers.transformer.multi_head_attention import Attended, Layout
 from tfnmt.layers.transformer.positions import RelativePositions, position_encoding
 from tfnmt.models.interface import Decoded, Features, Memory, State, TranslationModel
+from tfnmt.models.matches import of_matches, prefixed, sides_of
 from tfnmt.models.settings import check_counts, check_rates
 
 
@@ -65,6 +67,13 @@ class TransformerBase(TranslationModel):
     def decode(
         self, target: Features, memory: Memory, state: State | None, noise: Noise | None = None
     ) -> Decoded:
+        rows, attention, next_state = self._top_rows(target, memory, state, noise)
+        return self._decoded(rows, attention, target, memory, next_state or None)
+
+    def _top_rows(
+        self, target: Features, memory: Memory, state: State | None, noise: Noise | None
+    ) -> tuple[tf.Tensor, tf.Tensor, State]:
+        """What the output layer takes, [B * K * T, D]; the attention [B, K * T, S]; the state."""
         batch, beam, length = sizes_of(target["ids"])
         rows = self._add_positions(self.embeddings.embed_target(target["ids"]), target, noise)
         if state is None:
@@ -92,7 +101,7 @@ class TransformerBase(TranslationModel):
         if self.decoder_norm is not None:
             rows = self.decoder_norm(rows)
         shown = attention[-2:][0][:, 0] if self.alignment_head else tf.reduce_mean(attention[-1], 1)
-        return self._decoded(rows, shown, target, memory, next_state or None)
+        return rows, shown, next_state
 
     def _memory_of(self, rows: tf.Tensor, source: Features) -> Memory:
         segments = source["segments"]
@@ -157,6 +166,8 @@ class Transformer(TransformerBase):
             distance, in place of the sinusoids.
         max_distance: from which on all distances share the last of those buckets.
         output_bias: whether each piece's logit has a bias.
+        memory_weight: above 0, it also learns to read a translation memory's fuzzy matches. In
+            translating, the odds of their pieces are multiplied by this.
     """
 
     def __init__(
@@ -183,6 +194,7 @@ class Transformer(TransformerBase):
         position_buckets: int = 0,
         max_distance: int = 128,
         output_bias: bool = False,
+        memory_weight: float = 0.0,
     ) -> None:
         check_counts(encoder_layers=encoder_layers, decoder_layers=decoder_layers)
         settings = checked(
@@ -219,6 +231,69 @@ class Transformer(TransformerBase):
         self.output_bias = (
             self.add_weight((sizes.target,), "zeros", name="output_bias") if output_bias else None
         )
+        if not 0 <= memory_weight <= 10:
+            raise UserError(f"memory_weight must be from 0 to 10; received {memory_weight}")
+        self.memory_weight, self.reads_matches = memory_weight, memory_weight > 0
+        # Last, so that the other weights start as they would without it.
+        self.match_reader = MatchReader(width) if memory_weight else None
+
+    def encode(self, source: Features, noise: Noise | None = None) -> Memory:
+        memory = super().encode(source, noise)
+        if self.match_reader is None or not of_matches(source):
+            return memory
+        sources, targets = sides_of(source)
+        batch, count, length = sizes_of(sources["ids"])
+        each = super().encode({k: reshape(x, [batch * count, length]) for k, x in sources.items()})
+        rows = {k: reshape(x, [batch * count, 1, length]) for k, x in targets.items()}
+        written = self._written(*self._top_rows(rows, each, None, None)[:2], batch, count * length)
+        output_rows = tf.stop_gradient(rows_of(self.embeddings.output_table, targets["labels"]))
+        output_rows = reshape(output_rows, sizes_of(written.states))
+        read = self.match_reader.read(source, sources, targets, written, output_rows)
+        return memory | prefixed(read)
+
+    def initial_state(self, memory: Memory, beam: Size, max_length: Size) -> State:
+        state = super().initial_state(memory, beam, max_length)
+        if self.match_reader is None or not (matches := of_matches(memory)):
+            return state
+        return state | prefixed(self.match_reader.initial_state(matches, beam))
+
+    def decode(
+        self, target: Features, memory: Memory, state: State | None, noise: Noise | None = None
+    ) -> Decoded:
+        """With matches it scores the whole vocabulary, so it takes no `restricted_output`."""
+        if self.match_reader is None or not (matches := of_matches(memory)):
+            return super().decode(target, memory, state, noise)
+        batch, beam, length = sizes_of(target["ids"])
+        rows, attention, next_state = self._top_rows(target, memory, state, noise)
+        decoded = self._decoded(rows, attention, target, memory, None)
+        size = decoded.logits.shape[-1]
+        odds, own_state = self.match_reader.odds(
+            target,
+            self._written(rows, attention, batch, beam * length),
+            reshape(decoded.logits, [batch, beam * length, size]),
+            matches,
+            state and of_matches(state),
+        )
+        gains = logit_gains(self.memory_weight * odds, matches["pieces"], size)
+        logits = decoded.logits + reshape(gains, [batch, beam, length, size])
+        return Decoded(logits, decoded.attention, state and next_state | prefixed(own_state))
+
+    def match_gains(
+        self, source: Features, target: Features, logits: tf.Tensor, labels: tf.Tensor
+    ) -> tf.Tensor:
+        """[B, T]: what the source's matches add to each label's log-probability under `logits`.
+
+        `target` is [B, 1, T]. Only the reader gets a gradient.
+        """
+        assert self.match_reader is not None
+        memory = self.encode(source)
+        written = self._written(*self._top_rows(target, memory, None, None)[:2], *sizes_of(labels))
+        odds, _ = self.match_reader.odds(target, written, logits, of_matches(memory), None)
+        return label_gains(odds, of_matches(memory)["pieces"], logits, labels)
+
+    def _written(self, rows: tf.Tensor, attention: tf.Tensor, *leading: Size) -> Written:
+        shaped = (reshape(x, [*leading, sizes_of(x)[-1]]) for x in (rows, attention))
+        return Written(*map(tf.stop_gradient, shaped))
 
     def restricted_output(self, pieces: tf.Tensor) -> dict[str, tf.Tensor]:
         output = super().restricted_output(pieces)

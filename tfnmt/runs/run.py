@@ -47,6 +47,7 @@ class Run:
         self.checkpoints = CheckpointFolder(folder / "checkpoints")
         self.chosen_weights = folder / "weights.npz"
         self.alignment = folder / "alignment"  # of its data's pieces, made when first needed
+        self.matches = folder / "matches"  # of its data's pairs, likewise
 
     @classmethod
     def open(cls, path: str | Path) -> "Run":

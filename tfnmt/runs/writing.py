@@ -38,6 +38,7 @@ _IMPORTED_LIMITS = {"max_source_length": 200, "length_ratio": 2.5}
 _FREE_CONFIGURABLES = ("Budget", "Validation", "Saving", "Search", "Export")
 # These suit a run to its machine, which may change.
 _FREE_SETTINGS = ("Training.layout", "Training.device_tokens", "Training.precision")
+_MEMORY_WEIGHT = "memory_weight"  # enters no update, but 0 takes weights away
 
 
 @contextlib.contextmanager
@@ -136,10 +137,14 @@ def write_imported_run(
 
 def check_same_recipe(run: Run, bindings: Bindings) -> None:
     """Refuses to go on with `run` under settings that would make it another run."""
+    free = list(_FREE_SETTINGS)
+    weights = [own.get("Transformer", {}).get(_MEMORY_WEIGHT) for own in (run.bindings, bindings)]
+    if all(weights):
+        free.append(f"Transformer.{_MEMORY_WEIGHT}")
     changed = [
         phrase
         for name, phrase in differences(run.bindings, bindings).items()
-        if name.partition(".")[0] not in _FREE_CONFIGURABLES and name not in _FREE_SETTINGS
+        if name.partition(".")[0] not in _FREE_CONFIGURABLES and name not in free
     ]
     if changed:
         raise other_run_error(run, f"another recipe: {'; '.join(changed)}")

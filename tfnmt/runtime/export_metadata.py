@@ -27,16 +27,19 @@ class ExportMetadata:
     max_source_length: int
     search: SearchOptions
     profile: CorpusProfile | None  # The first release's exports have none.
+    takes_matches: bool = False  # stored only if true
 
     def to_json(self, **more: Any) -> bytes:
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self), **more}
+        if not self.takes_matches:
+            del fields["takes_matches"]
         return json.dumps(fields, indent=2).encode() + b"\n"
 
     @classmethod
     def of_json(cls, stored: dict[str, Any], what: str) -> "ExportMetadata":
         """Raises KeyError or TypeError if a field is missing or malformed."""
         check_version(stored["format_version"], FORMAT_VERSION, what)
-        stored = {"profile": None} | stored
+        stored = {"profile": None, "takes_matches": False} | stored
         fields = {field.name: stored[field.name] for field in dataclasses.fields(cls)}
         fields.update(
             search=SearchOptions(**fields["search"]),

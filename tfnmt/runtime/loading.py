@@ -65,7 +65,14 @@ def graph_engine(graph: "TextGraph") -> Engine:
     """An engine that follows the live weights of the graph's model."""
     languages, takes_glossary = graph.vocabulary.languages, GLOSSARY_SIGNATURE in graph.inputs
     thresholds = graph.trained.profile.thresholds
-    return GraphEngine(graph.signature, graph.options.beam, languages, takes_glossary, thresholds)
+    return GraphEngine(
+        graph.signature,
+        graph.options.beam,
+        languages,
+        takes_glossary,
+        thresholds,
+        graph.model.reads_matches,
+    )
 
 
 def _sampling_engine(trained: Trained, sampling: Sampling) -> Engine:
@@ -93,5 +100,10 @@ def _open_saved_model(version: Path) -> Engine:
     signature = SavedModelSession(version).signature
     thresholds = metadata.profile.thresholds if metadata.profile else Thresholds()
     return GraphEngine(
-        signature, metadata.search.beam, metadata.languages, metadata.takes_glossary, thresholds
+        signature,
+        metadata.search.beam,
+        metadata.languages,
+        metadata.takes_glossary,
+        thresholds,
+        metadata.takes_matches,
     )

@@ -1,9 +1,10 @@
 """What every form of a model returns, and the rules that they share. No TensorFlow."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from tfnmt.text.markers import RESERVED, SLOTS, TERM_OPEN
+from tfnmt.text.parallel import Pair
 from tfnmt.text.rules.checks import Thresholds
 from tfnmt.text.rules.glossary import Glossary
 
@@ -39,6 +40,10 @@ class Request(NamedTuple):
     batch_size: int
     to: str | None = None  # one of the engine's languages
     glossary: Glossary | None = None
+    matches: Sequence[Sequence[Pair]] = ()  # a translation memory's for each line, or none at all
+
+    def matches_of(self, line: int) -> Sequence[Pair]:
+        return self.matches[line] if self.matches else ()
 
 
 # Like the built-in `map`, but it may run the calls on several threads.
@@ -52,6 +57,7 @@ class Engine(Protocol):
     default_batch_size: int
     languages: tuple[str, ...]
     takes_glossary: bool
+    takes_matches: bool
     thresholds: Thresholds
 
     def translate(

@@ -203,7 +203,7 @@ class Translator:
         )
         if memory := self.memory_for(language):
             translate = functools.partial(
-                translate_with_memory, memory=memory, translate=translate, n_best=count
+                translate_with_memory, memory, self._engine, request, self._parallel_map
             )
         return (translations for window in windows for translations in translate(window))
 

@@ -50,9 +50,14 @@ class ConstrainedStepper(Stepper):
     """It scores the whole vocabulary, since a shortlist need not hold a term."""
 
     def __init__(
-        self, model: TranslationModel, source_ids: tf.Tensor, options: SearchOptions, terms: Terms
+        self,
+        model: TranslationModel,
+        source_ids: tf.Tensor,
+        options: SearchOptions,
+        terms: Terms,
+        matches: tf.Tensor | None = None,
     ) -> None:
-        super().__init__(model, source_ids, options)
+        super().__init__(model, source_ids, options, matches=matches)
         batch, self._terms, self._forms, longest = sizes_of(terms.ids)
         forms = reshape(terms.ids, [batch, self._terms * self._forms, longest])
         lengths = tf.reduce_sum(tf.cast(forms > 0, tf.float32), 2)

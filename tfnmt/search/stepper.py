@@ -11,8 +11,8 @@ import numpy as np
 import tensorflow as tf
 
 from tfnmt.layers.shapes import Size, reshape, sizes_of
-from tfnmt.models.base import source_features
 from tfnmt.models.interface import Features, State, TranslationModel
+from tfnmt.models.matches import features_with_matches
 from tfnmt.search.options import SearchOptions
 from tfnmt.search.scoring import IMPOSSIBLE, impossible_where, length_caps
 from tfnmt.search.shortlist import Shortlist
@@ -59,8 +59,9 @@ class Stepper:
         source_ids: tf.Tensor,
         options: SearchOptions,
         shortlist: Shortlist | None = None,
+        matches: tf.Tensor | None = None,
     ) -> None:
-        source = source_features(source_ids)
+        source = features_with_matches(source_ids, matches)
         self._model = model
         self._options = options
         # All that is known of each sentence, [B, ...].

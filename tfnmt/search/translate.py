@@ -23,17 +23,22 @@ def translate_ids(
     n_best: Size = 1,
     shortlist: Shortlist | None = None,
     terms: Terms | None = None,
+    matches: tf.Tensor | None = None,
     drop_finished: bool = True,
 ) -> Hypotheses:
     """Translates `source_ids` [B, S], each sentence closed by END and padded with PAD.
 
     `beam` overrides the options' own, and a beam of 1 is greedy. `n_best` is at most the beam.
+    `matches` [B, M, 2, L] are a translation memory's, whose pieces a shortlist need not hold.
     """
     beam = options.beam if beam is None else beam
     if terms is not None:
-        forcing = ConstrainedStepper(model, source_ids, options, terms)
+        forcing = ConstrainedStepper(model, source_ids, options, terms, matches)
         return beam_search(forcing, options, beam, n_best, drop_finished)
-    stepper = stepper_for(model, source_ids, options, shortlist)
+    if matches is None:
+        stepper = stepper_for(model, source_ids, options, shortlist)
+    else:
+        stepper = Stepper(model, source_ids, options, matches=matches)
     if not isinstance(beam, int):
         return tf.cond(
             beam > 1,

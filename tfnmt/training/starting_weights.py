@@ -16,11 +16,15 @@ from tfnmt.text.vocabulary import Vocabulary
 # Each configurable that holds a frozen language model, and where its weights are in a translator.
 _WEIGHT_PREFIXES = {"ElmoEmbedding": "embeddings/source_part/", "TargetElmo": "target_elmo/"}
 _LANGUAGE_MODEL = "language_models/"
+_MATCH_READER = "match_reader/"
 
 
 def take_parent_weights(model: Model, vocabulary: Vocabulary, parent: Run) -> None:
     """Rows follow their piece's text, whatever its id."""
     weights, drawn = parent.weights(), values_of(model.named_weights())
+    # A reader of fuzzy matches may be added, or left out.
+    weights = {n: x for n, x in weights.items() if n in drawn or not n.startswith(_MATCH_READER)}
+    weights = {n: x for n, x in drawn.items() if n.startswith(_MATCH_READER)} | weights
     for name, is_source in PIECE_TABLES.items():
         old, new = (v.source if is_source else v.target for v in (parent.vocabulary, vocabulary))
         if name not in weights or name not in drawn:

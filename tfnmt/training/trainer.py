@@ -11,6 +11,7 @@ import keras
 
 from tfnmt.config.recipe import Recipe
 from tfnmt.data.alignment.folder import Alignments
+from tfnmt.data.matches import StoredMatches
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.layers.hardware import using
@@ -91,6 +92,7 @@ class Trainer:
             annotation=recipe.annotation,
             alignments=Alignments(run.alignment, data) if recipe.needs_alignments else None,
             with_links=objective.needs_alignments,
+            matches=StoredMatches(run.matches, data) if recipe.needs_matches else None,
         )
         self.state = TrainingState()
         self._restore(start_from)

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from tfnmt.atomic import writing_file, writing_folder
 from tfnmt.errors import UserError
 from tfnmt.quiet import quietly, start_tensorflow
-from tfnmt.runtime.loading import graph_engine, open_runs, text_graph, trained_engine
+from tfnmt.runtime.loading import graph_engine, open_engine, open_runs, text_graph, trained_engine
+from tfnmt.runtime.translation import Engine
 from tfnmt.workflows.arguments import PathLike, Paths, paths_in
 
 if TYPE_CHECKING:
@@ -123,37 +124,45 @@ def _export_saved_model(
     run: "Run | EnsembleRun", base: Path, shortlist: "Shortlist | None"
 ) -> "Comparison | Agreement":
     from export.saved_model import adding_version, write_saved_model
-    from export.verify import pairs_to_check, verify
-    from tfnmt.runtime.translator import Translator
 
     full = text_graph(run)
     with adding_version(base) as version:
         write_saved_model(text_graph(run, shortlist) if shortlist else full, version)
-        return verify(
-            Translator(version).translate,
-            Translator(graph_engine(full)).translate,
-            pairs_to_check(run),
-            exact=shortlist is None,
-            advice=_advice(False, shortlist),
-        )
+        return _verified(version, graph_engine(full), run, False, shortlist)
 
 
 def _export_tflite(
     run: "Run | EnsembleRun", path: Path, int8: bool, shortlist: "Shortlist | None"
 ) -> "Comparison | Agreement":
     from export.tflite import write_tflite
-    from export.verify import pairs_to_check, verify
-    from tfnmt.runtime.translator import Translator
 
     with writing_file(path) as temporary:
         write_tflite(run, temporary, int8=int8, shortlist=shortlist)
-        return verify(
-            Translator(temporary).translate,
-            Translator(trained_engine(run)).translate,
-            pairs_to_check(run),
-            exact=not int8 and shortlist is None,
-            advice=_advice(int8, shortlist),
-        )
+        return _verified(temporary, trained_engine(run), run, int8, shortlist)
+
+
+def _verified(
+    path: Path,
+    checkpoint: Engine,
+    run: "Run | EnsembleRun",
+    int8: bool,
+    shortlist: "Shortlist | None",
+) -> "Comparison | Agreement":
+    from export.verify import pairs_to_check, verify
+    from tfnmt.runtime.translator import Translator
+    from tfnmt.text.rules.memory import TranslationMemory
+
+    pairs, engines = pairs_to_check(run), (open_engine([path]), checkpoint)
+
+    def compared(memory: TranslationMemory | None) -> "Comparison | Agreement":
+        exported, expected = (Translator(engine, memory=memory).translate for engine in engines)
+        exact = not int8 and shortlist is None
+        return verify(exported, expected, pairs, exact=exact, advice=_advice(int8, shortlist))
+
+    comparison = compared(None)
+    if checkpoint.takes_matches:  # Each pair is then its own fuzzy match, and no exact one.
+        compared(TranslationMemory((f"{pair.source} …", pair.reference) for pair in pairs))
+    return comparison
 
 
 def _export_web(

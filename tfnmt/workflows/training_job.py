@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tfnmt.config.bindings import Bindings, Reference, differences
+from tfnmt.config.bindings import Bindings, Reference, differences, read_bindings
 from tfnmt.data.prepared import PreparedData
 from tfnmt.errors import UserError
 from tfnmt.quiet import start_tensorflow
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 # Each configurable that holds a language model, and the model's setting that takes it.
 _LANGUAGE_MODEL_SETTINGS = {"ElmoEmbedding": "source_embedding", "TargetElmo": "target_embedding"}
+_UNDER_MEMORY = "configs/transformer.gin"
 
 _logger = logging.getLogger(__name__)
 
@@ -83,6 +84,10 @@ class TrainingJob:
                 run, recipe, data = self._resume(begun, recipe) if begun else self._begin(recipe)
                 if recipe.needs_alignments:
                     ensure_alignment(run, data, self.parent, self.beam_options)
+                if recipe.needs_matches and not run.matches.exists():
+                    from beam_pipelines.matches import match_prepared
+
+                    match_prepared(data, run.matches, self.beam_options)
                 _logger.info(
                     "Run folder: %s (%s training pairs)", self.folder, f"{data.pair_count:,}"
                 )
@@ -123,10 +128,13 @@ class TrainingJob:
             team.gather()  # A worker that left early would look to the chief like a failure.
 
     def _recipe(self, inherited: Bindings | None) -> "Recipe":
-        from tfnmt.config.recipe import Recipe
+        from tfnmt.config.recipe import Recipe, reads_matches
         from tfnmt.training.starting_weights import language_model_run
 
         given = {configurable: dict(settings) for configurable, settings in self.given.items()}
+        has_model = any("model" in own.get("Recipe", {}) for own in (given, inherited or {}))
+        if reads_matches(given) and not has_model:  # memory.gin, with nothing to lay over
+            inherited = read_bindings([_UNDER_MEMORY]) | (inherited or {})
         for configurable, folder in self.language_models.items():
             model = Recipe({"Recipe": given.get("Recipe", {})}, inherited).model_name
             width = language_model_run(folder, configurable).bindings["Elmo"]["width"]
@@ -238,5 +246,5 @@ def _compare_models(parent: Run, recipe: "Recipe") -> None:
         raise UserError(f"{parent.folder} holds another model: {changes['Recipe.model']}")
     # Some, like dropout, may change; those that alter a shape are refused with the weights.
     for name, phrase in changes.items():
-        if name.startswith(f"{recipe.model_name}."):
+        if name.startswith(f"{recipe.model_name}.") and not name.endswith(".memory_weight"):
             _logger.warning("Unlike in %s: %s", parent.folder, phrase)

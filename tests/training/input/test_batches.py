@@ -112,7 +112,7 @@ def test_the_stream_goes_on_alike_from_every_position(three_shards):
 def texts_of(data, rounds=1, temperature=1.0, worker=(0, 1)):
     mixture = Mixture(data, temperature, 1, Worker(*worker), None)
     drawn = itertools.chain.from_iterable(map(mixture.round, range(rounds)))
-    return [Record.parse(record).source_text for record, _ in drawn]
+    return [Record.parse(record).source_text for record, *_ in drawn]
 
 
 @pytest.mark.parametrize("workers", [2, 3, 4])
@@ -150,5 +150,5 @@ def test_workers_in_step_see_every_pair_equally_often(sample_data, monkeypatch, 
     for number in range(workers):
         mixture = Mixture(data, 1, 1, Worker(number, workers), None)
         stream = itertools.chain.from_iterable(map(mixture.round, itertools.count()))
-        seen.update(pair for pair, _ in itertools.islice(stream, 2 * sum(sizes)))
+        seen.update(pair for pair, *_ in itertools.islice(stream, 2 * sum(sizes)))
     assert seen == dict.fromkeys(itertools.chain(*pairs), 2 * workers)

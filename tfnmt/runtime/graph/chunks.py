@@ -69,10 +69,7 @@ class GraphChunker:
             ids += TERM_FLAG * tf.cast(is_flagged, tf.int32)
 
         items, terms = [_Items(tf.range(tf.size(ids)), PIECE_ORDER, ids)], None
-        by_language = list(map(self._vocabulary.language_ids, self._vocabulary.languages))
-        if any(by_language):
-            tags = tf.ragged.constant(by_language, tf.int32, row_splits_dtype=tf.int32)
-            tags = tf.gather(tags, tf.gather(to, tf.gather(lines, sentence)))
+        if (tags := self.tags(tf.gather(to, tf.gather(lines, sentence)))) is not None:
             items.append(_Items(tf.gather(starts, tags.value_rowids()), TAG_ORDER, tags.values))
         if table is not None:
             prefixes = graph_terms.line_prefix(tf.gather(lines, units.sentence))
@@ -100,6 +97,13 @@ class GraphChunker:
                 tf.gather(tf.concat([own, [""]], 0), tf.minimum(order, tf.size(own)))
             )
         return Chunks(rows, own_ids, sentence, terms, words)
+
+    def tags(self, to: tf.Tensor) -> tf.RaggedTensor | None:
+        """What opens a source for each of these languages, unless the model needs nothing."""
+        by_language = list(map(self._vocabulary.language_ids, self._vocabulary.languages))
+        if not any(by_language):
+            return None
+        return tf.gather(tf.ragged.constant(by_language, tf.int32, row_splits_dtype=tf.int32), to)
 
     def _annotations(self, first: tf.Tensor, last: tf.Tensor, forms: tf.Tensor) -> list[_Items]:
         marker_ids = self._vocabulary.source.ids

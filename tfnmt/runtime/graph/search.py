@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
+from tfnmt.layers.shapes import Size
 from tfnmt.runtime.graph import strings
 from tfnmt.runtime.graph.chunks import Chunks
 from tfnmt.runtime.graph.tokenizer import GraphTokenizer
@@ -23,8 +24,8 @@ from tfnmt.text.special_ids import END, PAD
 
 _HYPOTHESES_A_SEARCH = 128
 
-# Takes source ids, the beam, the n-best count and any terms.
-Search = Callable[[tf.Tensor, int | tf.Tensor, int | tf.Tensor, tf.Tensor | None], Hypotheses]
+# Takes source ids, the beam, the n-best count, any terms, and any matches.
+Search = Callable[[tf.Tensor, Size, Size, tf.Tensor | None, tf.Tensor | None], Hypotheses]
 
 
 def search_in_batches(
@@ -33,10 +34,12 @@ def search_in_batches(
     width: int | tf.Tensor,
     search: Search,
     target: GraphTokenizer,
+    matches_of: Callable[[tf.Tensor], tf.RaggedTensor] | None = None,
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Texts and scores of [P, N]. Chunks of like length and equal settings go together.
 
     `settings` is each chunk's beam and n_best [P, 2], or a beam that is fixed in the graph.
+    `matches_of` gives the fuzzy matches of sentences, by their numbers.
     """
     starts, lengths = chunks.ids.row_starts(), chunks.ids.row_lengths()
     is_fixed = isinstance(settings, int)
@@ -67,8 +70,12 @@ def search_in_batches(
             columns < row_lengths, tf.gather(chunks.ids.values, positions), closing
         )
 
-        terms = None if chunks.terms is None else _dense_terms(tf.gather(chunks.terms, rows))
-        found = search(source_ids, beam, n_best, terms)
+        terms = None if chunks.terms is None else _dense(tf.gather(chunks.terms, rows))
+        matches = None
+        if matches_of:
+            matches = _dense(matches_of(tf.gather(chunks.sentence, rows)), [1, 1, 2, 1])
+            matches = tf.ensure_shape(matches, [None, None, 2, None])
+        found = search(source_ids, beam, n_best, terms, matches)
         words = None if chunks.words is None else tf.gather(chunks.words.values, positions)
         lines = tf.strings.regex_replace(target.decode(found.ids, words), STRAY_MARKER, "")
         new_texts, new_scores = _usable_first(strings.normalize(lines), found.scores, n_best, width)
@@ -91,9 +98,9 @@ def search_in_batches(
     )
 
 
-def _dense_terms(terms: tf.RaggedTensor) -> tf.Tensor:
-    """[R, C, A, P], with no size of 0."""
-    dense = terms.to_tensor(shape=tf.maximum(terms.bounding_shape(), 1))
+def _dense(ids: tf.RaggedTensor, least: int | list[int] = 1) -> tf.Tensor:
+    """Of rank 4, with no size below `least`."""
+    dense = ids.to_tensor(shape=tf.maximum(ids.bounding_shape(), least))
     return tf.ensure_shape(dense, [None] * 4)
 
 

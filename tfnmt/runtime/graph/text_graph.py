@@ -15,7 +15,14 @@ from tfnmt.runtime.graph import checks, strings
 from tfnmt.runtime.graph import segments as graph_segments
 from tfnmt.runtime.graph.attempts import GraphAttempts
 from tfnmt.runtime.graph.chunks import Chunks, GraphChunker
-from tfnmt.runtime.graph.engine import BEST_SIGNATURE, GLOSSARY_SIGNATURE, N_BEST_SIGNATURE
+from tfnmt.runtime.graph.engine import (
+    BEST_SIGNATURE,
+    GLOSSARY_MEMORY_SIGNATURE,
+    GLOSSARY_SIGNATURE,
+    MEMORY_SIGNATURE,
+    N_BEST_SIGNATURE,
+)
+from tfnmt.runtime.graph.matches import MALFORMED_MATCHES, are_malformed, match_ids
 from tfnmt.runtime.graph.search import search_in_batches
 from tfnmt.runtime.graph.segments import Candidates
 from tfnmt.runtime.graph.terms import OVERSIZED_ENTRY, read_glossaries
@@ -61,6 +68,10 @@ class TextGraph:
         self.inputs = {BEST_SIGNATURE: text, N_BEST_SIGNATURE: [*text, "beam", "n_best"]}
         if takes_glossary(model, vocabulary.target):
             self.inputs[GLOSSARY_SIGNATURE] = [*text, "glossary", "beam", "n_best"]
+        if model.reads_matches:
+            self.inputs[MEMORY_SIGNATURE] = [*self.inputs[N_BEST_SIGNATURE], "matches"]
+            if with_terms := self.inputs.get(GLOSSARY_SIGNATURE):
+                self.inputs[GLOSSARY_MEMORY_SIGNATURE] = [*with_terms, "matches"]
         self._function = tf.function(self._translate, autograph=False)
 
     def signature(self, name: str) -> tf.types.experimental.ConcreteFunction:
@@ -77,6 +88,9 @@ class TextGraph:
             faults[f"unknown language in `to`; this model knows {known}"] = is_unknown
         if "glossary" in inputs:
             table, faults[OVERSIZED_ENTRY] = read_glossaries(inputs["glossary"])
+        if "matches" in inputs:
+            inputs["matches"] = strings.valid_utf8(inputs["matches"])
+            faults[MALFORMED_MATCHES] = are_malformed(inputs["matches"])
         errors = checks.unless_all_are_refused(checks.first_errors(faults))
         is_refused = errors != ""
         text = tf.where(is_refused, "", text)
@@ -84,13 +98,31 @@ class TextGraph:
             inputs[name] = tf.where(is_refused, 1, inputs[name])
         width = tf.maximum(tf.reduce_max(inputs["n_best"]), 1) if "beam" in inputs else 1
         maker = GraphChunker(self.vocabulary, self.options, self._cutter)
+        matches = None
+        if "matches" in inputs:
+            rows, with_slots = (
+                tf.where(is_refused, "", inputs["matches"]),
+                self.options.protect_placeholders,
+            )
+            matches = match_ids(rows, to, maker, self._rules, with_slots)
 
         def translate_texts(texts: tf.Tensor, lines: tf.Tensor) -> Candidates:
             chunks, settings = maker.chunks(texts, lines, to, table), self.options.beam
             if "beam" in inputs:
                 settings = tf.stack([inputs["beam"], inputs["n_best"]], 1)
                 settings = tf.gather(settings, tf.gather(lines, chunks.sentence))
-            found = search_in_batches(chunks, settings, width, self._search, maker.target)
+
+            def matches_of(sentences: tf.Tensor) -> tf.RaggedTensor:
+                return tf.gather(matches, tf.gather(lines, sentences))
+
+            found = search_in_batches(
+                chunks,
+                settings,
+                width,
+                self._search,
+                maker.target,
+                None if matches is None else matches_of,
+            )
             copies = maker.source.decode(chunks.own_ids.to_tensor()[:, None])
             return _candidates(chunks, *found, copies).joined(chunks.sentence, tf.size(texts), " ")
 
@@ -107,7 +139,12 @@ class TextGraph:
         return tf.gather(list(map(self._rules.is_dotless, self.vocabulary.languages or [None])), to)
 
     def _search(
-        self, source_ids: tf.Tensor, beam: Size, n_best: Size, terms: tf.Tensor | None
+        self,
+        source_ids: tf.Tensor,
+        beam: Size,
+        n_best: Size,
+        terms: tf.Tensor | None,
+        matches: tf.Tensor | None,
     ) -> Hypotheses:
         forced = None
         if terms is not None and self.options.force_terms:
@@ -120,6 +157,7 @@ class TextGraph:
             n_best=n_best,
             shortlist=self.shortlist,
             terms=forced,
+            matches=matches,
         )
 
     def _languages(self, to: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

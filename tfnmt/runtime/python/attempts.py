@@ -19,17 +19,20 @@ from tfnmt.text.rules.restoring import put_back
 
 def translate_sentences(
     segments: Sequence[Segment],
-    translate: Callable[[list[str]], list[Candidates]],
+    translate: Callable[[list[tuple[str, int]]], list[Candidates]],
     rules: LineRules,
     options: SearchOptions,
     dotless: bool,
     n_best: int,
 ) -> list[Candidates]:
-    """`translate` takes texts as a model reads them. `dotless` is of the target language."""
+    """`translate` takes texts as a model reads them, each with its line.
+
+    `dotless` is of the target language.
+    """
 
     def attempt(segments: Sequence[Segment]) -> list[tuple[Candidates, bool]]:
         attempts = [_Attempt(segment, rules, options, dotless) for segment in segments]
-        found = iter(translate([a.as_read for a in attempts if a.has_letters]))
+        found = iter(translate([(a.as_read, a.line) for a in attempts if a.has_letters]))
         return [
             a.result(next(found) if a.has_letters else Candidates.copied(a.source, n_best))
             for a in attempts
@@ -50,7 +53,7 @@ class _Attempt:
         self, sentence: Segment, rules: LineRules, options: SearchOptions, dotless: bool
     ) -> None:
         self._rules, self._guards = rules, options.protect_placeholders
-        self._dotless, self._goes_on = dotless, sentence.goes_on
+        self._dotless, self._goes_on, self.line = dotless, sentence.goes_on, sentence.line
         text, self._held = placeholders.hold_back(sentence.text)
         if holds(text, FOLDED):
             text = folded(text, rules.folds)

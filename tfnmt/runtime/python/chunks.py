@@ -1,13 +1,16 @@
 """Turns a sentence into the rows that a search takes. `graph_chunks` does the same in the graph."""
 
 import bisect
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tfnmt.search.options import SearchOptions
 from tfnmt.text.markers import TERM_CLOSE, TERM_OPEN, TERM_TARGET
+from tfnmt.text.parallel import Pair
 from tfnmt.text.rules.cutting import Cutter
 from tfnmt.text.rules.glossary import Glossary
-from tfnmt.text.special_ids import TERM_FLAG
+from tfnmt.text.rules.match_texts import MAX_MATCH_PIECES
+from tfnmt.text.special_ids import END, TERM_FLAG
 from tfnmt.text.units import SPACES, byte_ends, split_units
 from tfnmt.text.vocabulary import Vocabulary
 
@@ -23,6 +26,7 @@ class Chunk(NamedTuple):
     own_ids: list[int]  # without tags, flags and annotations
     terms: list[list[list[int]]]  # the target ids of each form of each glossary term
     words: list[str]  # for each of `ids`, the word to copy; empty if the model copies none
+    matches: Sequence[list[list[int]]] = ()  # the ids of each fuzzy match's source and target
 
 
 class Chunker:
@@ -63,6 +67,12 @@ class Chunker:
             chunks.append(Chunk([item[1] for item in items], own, terms, [i[2] for i in items]))
             start = stop
         return chunks
+
+    def match_ids(self, match: Pair, tags: list[int]) -> list[list[int]]:
+        """`match` is as the model reads it."""
+        source, target = self._vocabulary.source, self._vocabulary.target
+        sides = tags + source.encode(match[0]), target.encode(match[1])
+        return [[*ids, END][:MAX_MATCH_PIECES] for ids in sides]
 
     def _annotation(self, first: int, last: int, form: str) -> list[tuple[int, int, str]]:
         source = self._vocabulary.source

@@ -1,8 +1,8 @@
 """The text graph's rules in Python, around a model that takes and gives ids. No TensorFlow."""
 
 import itertools
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Iterator, Sequence
+from typing import Protocol, cast, runtime_checkable
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from tfnmt.search.options import SearchOptions
 from tfnmt.text.normalize import normalize
 from tfnmt.text.patterns import compiled
 from tfnmt.text.rules.line_rules import LineRules
+from tfnmt.text.rules.match_texts import as_read
 from tfnmt.text.rules.profile import CorpusProfile
 from tfnmt.text.special_ids import COPY, END, PAD
 from tfnmt.text.tokenizers.tokenizer import spelt
@@ -51,6 +52,23 @@ class PieceModel(Protocol):
         """
 
 
+@runtime_checkable
+class MatchingModel(Protocol):
+    """What a `PieceModel` may add."""
+
+    takes_matches: bool
+
+    def search_with_matches(
+        self,
+        source_ids: np.ndarray,
+        beam: int,
+        n_best: int,
+        terms: np.ndarray | None,
+        matches: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`matches` [B, M, 2, L] holds the source and target of each sentence's fuzzy matches."""
+
+
 class PieceEngine:
     """Splits, tokenises, cuts, searches in small batches and rejoins."""
 
@@ -60,6 +78,7 @@ class PieceEngine:
         self.default_beam = model.options.beam
         self.languages = model.vocabulary.languages
         self.takes_glossary = model.takes_glossary
+        self.takes_matches = isinstance(model, MatchingModel) and model.takes_matches
         self.thresholds = model.profile.thresholds
         self._model = model
         self._rules = LineRules(model.profile)
@@ -72,7 +91,12 @@ class PieceEngine:
         rules, options = self._rules, self._model.options
         layouts = [split_line(line, rules, options, request.glossary) for line in lines]
         found = translate_sentences(
-            [segment for layout in layouts for segment in layout if segment.is_sentence],
+            [
+                segment._replace(line=line) if request.matches else segment
+                for line, layout in enumerate(layouts)
+                for segment in layout
+                if segment.is_sentence
+            ],
             lambda texts: self._translate_texts(texts, request, parallel_map),
             rules,
             options,
@@ -83,13 +107,21 @@ class PieceEngine:
         return [joined_line(layout, in_order, request.n_best) for layout in layouts]
 
     def _translate_texts(
-        self, texts: list[str], request: Request, parallel_map: ParallelMap
+        self, texts: list[tuple[str, int]], request: Request, parallel_map: ParallelMap
     ) -> list[Candidates]:
-        """`texts` are as the model reads them."""
+        """`texts` are as the model reads them, each with its line."""
         tags = self._model.vocabulary.language_ids(request.to)
-        by_text = [self._maker.chunks(text, tags, request.glossary) for text in texts]
+        by_text = [self._maker.chunks(text, tags, request.glossary) for text, _ in texts]
+        with_slots = self._model.options.protect_placeholders
+        for own, (_, line) in zip(by_text, texts, strict=True):
+            if matches := request.matches_of(line):
+                ids = [
+                    self._maker.match_ids(as_read(match, self._rules, with_slots), tags)
+                    for match in matches
+                ]
+                own[:] = [chunk._replace(matches=ids) for chunk in own]
         chunks = [chunk for own in by_text for chunk in own]
-        order = sorted(range(len(chunks)), key=lambda n: (not chunks[n].terms, -len(chunks[n].ids)))
+        order = sorted(range(len(chunks)), key=lambda n: (_kind(chunks[n]), -len(chunks[n].ids)))
         batches = list(_batches([chunks[number] for number in order], request))
         results = parallel_map(lambda batch: self._search(batch, request), batches)
         by_number = dict(zip(order, itertools.chain.from_iterable(results), strict=True))
@@ -99,10 +131,14 @@ class PieceEngine:
     def _search(self, chunks: list[Chunk], request: Request) -> list[Candidates]:
         width = len(chunks[0].ids)
         rows = np.array([[*p.ids, END, *[PAD] * (width - len(p.ids))] for p in chunks], np.int32)
-        terms = (
-            _padded_terms(chunks) if chunks[0].terms and self._model.options.force_terms else None
-        )
-        ids, scores = self._model.search(rows, request.beam, request.n_best, terms)
+        is_forced = chunks[0].terms and self._model.options.force_terms
+        terms = _padded([chunk.terms for chunk in chunks]) if is_forced else None
+        inputs = rows, request.beam, request.n_best, terms
+        if chunks[0].matches:
+            matches = _padded([chunk.matches for chunk in chunks])
+            ids, scores = cast(MatchingModel, self._model).search_with_matches(*inputs, matches)
+        else:
+            ids, scores = self._model.search(*inputs)
         results = []
         for chunk, hypotheses, row_scores in zip(chunks, ids, scores.tolist(), strict=True):
             found = self._usable(chunk, hypotheses, row_scores, request.n_best) or [
@@ -136,8 +172,13 @@ class PieceEngine:
         return Translation(self._model.vocabulary.source.decode(chunk.own_ids), COPIED_SCORE)
 
 
+def _kind(chunk: Chunk) -> tuple[bool, bool]:
+    """Each has a search of its own."""
+    return not chunk.terms, not chunk.matches
+
+
 def _batches(in_order: list[Chunk], request: Request) -> Iterator[list[Chunk]]:
-    """Those with terms come first, and each kind's longest first."""
+    """The kinds come one after another, and each one's longest first."""
     start = 0
     while start < len(in_order):
         first = in_order[start]
@@ -146,22 +187,21 @@ def _batches(in_order: list[Chunk], request: Request) -> Iterator[list[Chunk]]:
         batch = [
             chunk
             for chunk in in_order[start : start + size]
-            if len(chunk.ids) >= _LEAST_FILL * len(first.ids)
-            and bool(chunk.terms) == bool(first.terms)
+            if len(chunk.ids) >= _LEAST_FILL * len(first.ids) and _kind(chunk) == _kind(first)
         ]
         yield batch
         start += len(batch)
 
 
-def _padded_terms(chunks: list[Chunk]) -> np.ndarray:
-    forms = {
-        (row, term, form): ids
-        for row, chunk in enumerate(chunks)
-        for term, alternatives in enumerate(chunk.terms)
-        for form, ids in enumerate(alternatives)
+def _padded(rows: Sequence[Sequence[list[list[int]]]]) -> np.ndarray:
+    lists = {
+        (row, group, number): ids
+        for row, groups in enumerate(rows)
+        for group, own in enumerate(groups)
+        for number, ids in enumerate(own)
     }
-    shape = np.max([(*index, len(ids) - 1) for index, ids in forms.items()], axis=0) + 1
-    terms = np.zeros(shape, np.int32)
-    for index, ids in forms.items():
-        terms[index][: len(ids)] = ids
-    return terms
+    shape = np.max([(*index, len(ids) - 1) for index, ids in lists.items()], axis=0) + 1
+    padded = np.zeros(shape, np.int32)
+    for index, ids in lists.items():
+        padded[index][: len(ids)] = ids
+    return padded

@@ -21,6 +21,7 @@ class Segment(NamedTuple):
     text: str  # with its placeholders wrapped
     is_sentence: bool
     goes_on: bool = False  # whether anything follows it in the line
+    line: int = 0  # its number among those that are translated together
 
 
 class Candidates(NamedTuple):

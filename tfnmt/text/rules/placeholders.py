@@ -53,7 +53,7 @@ BEFORE_MODEL: list[Rewrite] = [
 ]
 
 # A corpus is read without knowing which characters a model will learn.
-_IN_CORPORA = [(RESERVED, "\ufffd"), *syntax.SYNTAX, *syntax.IDENTIFIERS, *syntax.BY_NEIGHBOURS]
+IN_CORPORA = [(RESERVED, "\ufffd"), *syntax.SYNTAX, *syntax.IDENTIFIERS, *syntax.BY_NEIGHBOURS]
 # Most of its lines hold none of these, and so no placeholder.
 _HINT = (
     r"""[^\p{L}\p{M}0-9 .,;:!?'"’()\-。，]"""
@@ -111,7 +111,7 @@ def slotted_pair(source: str, target: str) -> tuple[str, str]:
 
 
 def wrapped_corpus_text(text: str) -> str:
-    return rewritten(text, _IN_CORPORA) if holds(text, _HINT) else text
+    return rewritten(text, IN_CORPORA) if holds(text, _HINT) else text
 
 
 def _without_unmatched(wrapped: str, other: str) -> str:

@@ -8,7 +8,10 @@ import numpy as np
 
 from tfnmt.config.options import Annotation, Training
 from tfnmt.data.alignment.folder import Alignments
+from tfnmt.data.matches import StoredMatches
 from tfnmt.data.prepared import PreparedData
+from tfnmt.models.matches import prefixed
+from tfnmt.text.rules.memory_index import MATCHES
 from tfnmt.text.special_ids import END, START, TERM_FLAG
 from tfnmt.training.input.examples import ExampleMaker, Examples, Sentences
 from tfnmt.training.input.mixing import Mixture, Worker
@@ -17,6 +20,7 @@ from tfnmt.training.input.prefetch import prefetched
 from tfnmt.training.objectives import Batch
 
 _NO_ANNOTATION, _ONLY_WORKER = Annotation(), Worker()
+_ROOM_FOR_MATCHES = 1.5  # times the length of a row of pairs
 
 
 class Position(NamedTuple):
@@ -50,6 +54,7 @@ class BatchStream:
         annotation: Annotation = _NO_ANNOTATION,
         alignments: Alignments | None = None,
         with_links: bool = False,
+        matches: StoredMatches | None = None,
     ) -> None:
         """A batch's rows divide evenly into `portions`."""
         self._options, self._packed, self._worker, self._with_links = (
@@ -58,7 +63,9 @@ class BatchStream:
             worker,
             with_links,
         )
-        self._mixture = Mixture(data, options.mixing_temperature, options.seed, worker, alignments)
+        self._mixture = Mixture(
+            data, options.mixing_temperature, options.seed, worker, alignments, matches
+        )
         self._maker = ExampleMaker(data, options.subword_sampling, annotation)
         self._size_counts = {pieces + 1: count for pieces, count in data.length_counts.items()}
         tokens = options.batch_tokens / worker.total
@@ -112,6 +119,8 @@ def fill_batch(
     target["ids"] = np.where(target["positions"], np.roll(labels, 1), START)
     target["ids"] *= target["segments"] > 0
     extras = {"links": _links(examples, rows, shape)} if with_links else {}
+    if examples.matches:
+        extras |= prefixed(_match_features(examples.matches, numbers, counts, shape))
     return Batch(source, target, labels, extras)
 
 
@@ -132,6 +141,27 @@ def _features(
     pieces[np.cumsum(lengths) - 1] = END
     ids[is_real] = pieces
     return {"ids": ids, "positions": positions, "segments": segments}
+
+
+def _match_features(
+    matches: Sentences, numbers: np.ndarray, counts: np.ndarray, shape: tuple[int, int]
+) -> dict[str, np.ndarray]:
+    """[B, M, 2, L], packed as their pairs are. One that its row has no room for is left empty."""
+    length = int(_ROOM_FOR_MATCHES * shape[1])
+    own = np.arange(2 * MATCHES).reshape(MATCHES, 2, 1) + 2 * MATCHES * numbers
+    lengths = matches.lengths[own]  # [M, 2, pairs]
+    totals = np.cumsum(lengths, 2)
+    in_row = totals - np.repeat((totals - lengths)[..., np.cumsum(counts) - counts], counts, 2)
+    lengths *= (in_row + np.repeat(counts, counts) <= length).all(1, keepdims=True)
+    sides, every = [], np.arange(len(numbers))
+    for index in np.ndindex(MATCHES, 2):
+        side = Sentences(matches.ids, lengths[index])
+        side.starts = matches.starts[own[index]]
+        sides.append(_features(side, every, counts, (shape[0], length)))
+    return {
+        name: np.stack([side[name] for side in sides], 1).reshape(shape[0], MATCHES, 2, length)
+        for name in sides[0]
+    }
 
 
 def _ranges(lengths: np.ndarray) -> np.ndarray:

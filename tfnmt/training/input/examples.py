@@ -13,7 +13,7 @@ from tfnmt.data.alignment.folder import Link, parse_links
 from tfnmt.data.encoding import model_texts
 from tfnmt.data.prepared import PreparedData
 from tfnmt.data.records import Record, read_serialized
-from tfnmt.text.special_ids import TERM_FLAG
+from tfnmt.text.special_ids import END, TERM_FLAG
 from tfnmt.training.input.annotation import Annotator, Ids
 from tfnmt.training.input.mixing import Drawn
 
@@ -44,6 +44,8 @@ class Examples(NamedTuple):
     targets: Sentences
     tag_counts: np.ndarray
     alignments: list[bytes]  # a line for each pair, whose positions leave the tags out
+    # For each pair, the source and target of each of its MATCHES. They may be empty.
+    matches: Sentences | None = None
 
     @classmethod
     def of(cls, sources: Sequence[Ids], targets: Sequence[Ids]) -> "Examples":
@@ -68,7 +70,7 @@ class ExampleMaker:
     def examples(self, drawn: list[Drawn], longest: int, random: np.random.Generator) -> Examples:
         """One that would outgrow the `longest` row stays as stored. A changed one has no links."""
         examples = self._stored(drawn)
-        sources, targets, tag_counts, alignments = examples
+        sources, targets, tag_counts, alignments, _ = examples
         changed = dict(enumerate(self._sampled(drawn, random))) if self._sampling else {}
         if self._annotator:
             for number, terms in self._annotator.choose(len(drawn), random).items():
@@ -91,16 +93,18 @@ class ExampleMaker:
     def _stored(self, drawn: list[Drawn]) -> Examples:
         target = "source_ids" if self._data.is_monolingual else "target_ids"
         sources, targets, tags, terms = _features(
-            [record for record, _ in drawn], "source_ids", target, "tags", "term_places"
+            [record for record, _, _ in drawn], "source_ids", target, "tags", "term_places"
         )
         sources.ids[np.repeat(sources.starts, terms.lengths) + terms.ids] += TERM_FLAG
         tagged = np.insert(sources.ids, np.repeat(sources.starts, tags.lengths), tags.ids)
         sources = Sentences(tagged, tags.lengths + sources.lengths)
-        return Examples(sources, targets, tags.lengths, [line for _, line in drawn])
+        matches = b"".join(own for _, _, own in drawn)
+        lines = [line for _, line, _ in drawn]
+        return Examples(sources, targets, tags.lengths, lines, _split(matches) if matches else None)
 
     def _sampled(self, drawn: list[Drawn], random: np.random.Generator) -> list[tuple[Ids, Ids]]:
         vocabulary, seeds = self._data.vocabulary, random.integers(2**31, size=2).tolist()
-        records = [Record.parse(record) for record, _ in drawn]
+        records = [Record.parse(record) for record, _, _ in drawn]
         texts = [
             model_texts(r.source_text, r.target_text or r.source_text, self._data.is_masked)
             for r in records
@@ -118,6 +122,14 @@ class ExampleMaker:
             for record, (text, _), ids in zip(records, texts, sources, strict=True)
         ]
         return list(zip(flagged, sources if self._data.is_monolingual else targets, strict=True))
+
+
+def _split(serialized: bytes) -> Sentences:
+    ids = np.frombuffer(serialized, np.int32)
+    ends = np.flatnonzero(ids == END)
+    sentences = Sentences(ids, np.diff(ends, prepend=-1))
+    sentences.lengths -= 1
+    return sentences
 
 
 def _features(records: list[bytes], *names: str) -> list[Sentences]:

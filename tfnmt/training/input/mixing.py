@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tfnmt.data.alignment.folder import Alignments
+from tfnmt.data.matches import StoredMatches
 from tfnmt.data.prepared import PreparedData, Shard
 from tfnmt.data.records import read_serialized
 
 _MOST_PAIRS_A_ROUND = 100_000
 _MOST_SHARDS_IN_MEMORY = 4
 
-# A serialised record, and its line of alignments if there are any.
-Drawn = tuple[bytes, bytes]
+# A serialised record, its line of alignments and its fuzzy matches. The last two may be empty.
+Drawn = tuple[bytes, bytes, bytes]
 
 
 class Worker(NamedTuple):
@@ -54,7 +55,9 @@ class Mixture:
         seed: int,
         worker: Worker,
         alignments: Alignments | None,
+        matches: StoredMatches | None = None,
     ) -> None:
+        self._matches = matches
         self._seed, self._worker, self._alignments = seed, worker, alignments
         self._shards = [
             [shard for shard in data.shards if shard.corpus == corpus]
@@ -92,7 +95,8 @@ class Mixture:
 
     def _read_shard(self, shard: Shard) -> list[Drawn]:
         lines = self._alignments.lines_of(shard.path) if self._alignments else [b""] * shard.pairs
-        return list(zip(read_serialized(shard.path), lines, strict=True))
+        matches = self._matches.of_shard(shard.path) if self._matches else [b""] * shard.pairs
+        return list(zip(read_serialized(shard.path), lines, matches, strict=True))
 
 
 def _slice(size: int, number: int, total: int) -> range:

@@ -11,8 +11,10 @@ from tfnmt.layers.noise import Noise
 from tfnmt.layers.shapes import as_rows
 from tfnmt.models.base import Model
 from tfnmt.models.interface import Decoded, TranslationModel
+from tfnmt.models.matches import of_matches
 from tfnmt.training.objectives import Batch, Loss, Objective, Step, two_way
 from tfnmt.training.objectives.cross_entropy import shared_out_cross_entropy
+from tfnmt.training.objectives.matching import memory_gain
 from tfnmt.training.objectives.sampled_softmax import Candidates, SoftmaxSampler
 
 
@@ -31,6 +33,8 @@ class CrossEntropy(Objective):
     per_sentence: bool = False
     # The weight of a second cross-entropy, of the attention against word alignments.
     guided_alignment: float = 0.0
+
+    teaches_matches = True
 
     def __post_init__(self) -> None:
         require_within(self, 0, 0.9, "label_smoothing")
@@ -55,6 +59,7 @@ class CrossEntropy(Objective):
 
     def loss(self, model: Model, batch: Batch, step: Step) -> Loss:
         noise = Noise(step.seed, step.progress)
+        given = batch
         candidates = self._sampler.candidates(tf.reshape(batch.labels, [-1]), noise)
         batch = batch._replace(labels=tf.reshape(candidates.labels, batch.labels.shape))
         real = tf.cast(batch.target["segments"] > 0, tf.float32)
@@ -82,6 +87,9 @@ class CrossEntropy(Objective):
             misses = -tf.reduce_sum(wanted * tf.math.log(decoded.attention + 1e-6), 3)
             metrics["alignment_loss"] = tf.reduce_sum(misses * counts)
             total += self.guided_alignment * metrics["alignment_loss"]
+        if of_matches(batch.extras):
+            gain, metrics["memory_gain"] = memory_gain(model, given, noise)
+            total -= gain - tf.stop_gradient(gain)  # The loss that is reported is the translator's.
         return Loss(total, weight, metrics)
 
 
