@@ -19,6 +19,7 @@ COMPARISONS = (
     "glossary",
     "pair_filter",
     "domain",
+    "memory",
     "low_resource",
     "survey",
     "placeholders",
