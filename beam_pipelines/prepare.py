@@ -6,16 +6,16 @@ import json
 import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from beam_pipelines.blocks import write_blocks
 from beam_pipelines.clean import drop_unfit, hold_out, shuffle_distinct
+from beam_pipelines.dictionary import with_dictionary
 from beam_pipelines.file_systems import BeamFiles
 from beam_pipelines.misaligned import drop_misaligned
 from beam_pipelines.prepared_folder import fingerprint_of, write_prepared
 from beam_pipelines.shards import write_shards
-from beam_pipelines.term_ranking import rank_terms
 from beam_pipelines.vocabulary import make_vocabulary
 from beam_pipelines.workspace import Workspace, open_workspace
 from tfnmt.data.bucket_folders import Output
@@ -84,7 +84,7 @@ def prepare(
     *,
     encoding: Encoding = None,
     vocabulary: Vocabulary | None = None,
-    terms: tuple[str, ...] = (),
+    terms: Mapping[str, str] | None = None,
     beam_options: Sequence[str] = (),
     store_declared: bool = True,
 ) -> PreparedData:
@@ -114,7 +114,11 @@ def prepare(
         texts = [
             (c.blocks.digest, c.own_entries, c.files.languages, c.files.weight) for c in corpora
         ]
-        inputs = fingerprint_of(texts, dev_pairs, dev_dropped.total(), settings, given, terms)
+        terms = terms or {}
+        if not options.term_translations:
+            del settings["term_translations"]  # Data that was stored without it is then reused.
+        entries = sorted(terms.items()) if options.term_translations else tuple(sorted(terms))
+        inputs = fingerprint_of(texts, dev_pairs, dev_dropped.total(), settings, given, entries)
         if earlier := _made_from(inputs, out, output, beam_options):
             logger.info("Reusing %s: the text and the options are unchanged.", url_of(out) or out)
             return earlier
@@ -123,10 +127,7 @@ def prepare(
         languages_of_dev = [f.language if len(known) > 1 else None for f in metadata]
         buckets, dev_pairs, ratios = _clean(corpora, dev_pairs, languages_of_dev, options)
         vocabulary = make_vocabulary(list(buckets), options, vocabulary, known, workspace)
-        if not (terms or vocabulary.terms) and options.dictionary_size:
-            ranked = rank_terms(list(buckets), [], options.dictionary_size, workspace)
-            terms = tuple(sorted(term.key for term in ranked))
-        vocabulary = dataclasses.replace(vocabulary, terms=terms or vocabulary.terms)
+        vocabulary = with_dictionary(vocabulary, terms, list(buckets), options, workspace)
         shards = write_shards(buckets, metadata, vocabulary, options, workspace)
         for shard in shards:
             corpora[shard.corpus].dropped["too_long"] += shard.too_long

@@ -80,9 +80,13 @@ def rank_terms(
     best = heapq.nsmallest(count + _SPARE_TERMS, terms, key=lambda term: (-term.score, term.key))
     if rare:
         return best[:count]
-    finder = functools.partial(_term_finder, [term.key for term in best])
-    common = widespread(finder, blocks, True, workspace)
+    common = widespread_terms([term.key for term in best], blocks, workspace)
     return [term for term in best if term.key in common][:count]
+
+
+def widespread_terms(keys: list[str], blocks: list[str], workspace: Workspace) -> set[str]:
+    """Those that enough pairs hold, on either side, for an export to show them."""
+    return widespread(functools.partial(_term_finder, keys), blocks, True, workspace)
 
 
 def _term_finder(keys: list[str]) -> Callable[[str], set[str]]:

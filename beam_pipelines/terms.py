@@ -1,20 +1,18 @@
 """From a domain's text to a table of its terms, with a translation for each if it is parallel."""
 
-import bisect
 import contextlib
 import logging
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from beam_pipelines.aligner import Aligner
 from beam_pipelines.blocks import write_blocks
 from beam_pipelines.file_systems import BeamFiles
 from beam_pipelines.term_ranking import rank_terms
+from beam_pipelines.term_translations import propose_translations
 from beam_pipelines.workspace import Workspace, open_workspace
 from tfnmt.atomic import temporary_folder, writing_file
-from tfnmt.data.alignment.folder import parse_links
 from tfnmt.data.options import LEAST_PAIRS
 from tfnmt.errors import UserError
 from tfnmt.files.corpus_files import CorpusFiles
@@ -23,16 +21,8 @@ from tfnmt.storage.files import Storage
 from tfnmt.storage.urls import url_of
 from tfnmt.text.encodings import Encoding
 from tfnmt.text.normalize import normalize
-from tfnmt.text.parallel import Pair
-from tfnmt.text.patterns import compiled
-from tfnmt.text.rules.placeholder_syntax import MARK
-from tfnmt.text.rules.placeholders import marked_corpus_text
-from tfnmt.text.rules.term_matcher import TermMatcher
-from tfnmt.text.units import byte_ends, split_units, unit_key
 
 HEADER = ("term", "translation", "score", "occurrences", "sentences")
-_ITERATIONS = 5
-_MOST_TARGET_UNITS = 10
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +52,8 @@ def find_terms(
         if not terms:
             advice = f" that {LEAST_PAIRS} sentences hold; --keep-rare lists the others"
             raise UserError(f"found no words in {corpus.name}{'' if rare else advice}")
-        found = _translations([t.key for t in terms], blocks, workspace) if is_parallel else {}
+        keys = [term.key for term in terms]
+        found = propose_translations(keys, blocks, workspace, rare) if is_parallel else {}
         rows = [(t.text, found.get(t.key, ""), t.score, t.occurrences, t.sentences) for t in terms]
         write_tsv(temporary, HEADER, rows)
     logger.info("Found %s terms, %s with a translation.", f"{len(terms):,}", f"{len(found):,}")
@@ -99,47 +90,3 @@ def _store(
     if not names:
         raise UserError(f"{corpus.name} holds no text")
     return [workspace.prefix + name for name in names]
-
-
-def _translations(keys: list[str], blocks: list[str], workspace: Workspace) -> dict[str, str]:
-    """For each term, the stretch of the target that it is most often linked to."""
-
-    def pairs() -> Iterator[Pair]:
-        for source, target in (pair for block in blocks for pair in workspace.load(block)):
-            yield marked_corpus_text(normalize(source)), marked_corpus_text(normalize(target))
-
-    tokens = ((_keys_of(source), _keys_of(target)) for source, target in pairs())
-    aligner = Aligner(tokens, False, _ITERATIONS, workspace.within("align"))
-    matcher, votes = TermMatcher(keys), defaultdict[str, Counter[str]](Counter)
-    for (source, target), (line, _) in zip(
-        pairs(), aligner.decode("grow-diag-final-and"), strict=True
-    ):
-        ends, units, links = (
-            byte_ends(split_units(source)),
-            split_units(target),
-            parse_links(line.encode()),
-        )
-        for key, start, end in matcher.find(source):
-            first, last = bisect.bisect_right(ends, start), bisect.bisect_left(ends, end)
-            linked = [j for i, j in links if first <= i <= last and _is_word(units[j])]
-            if linked and max(linked) - min(linked) < _MOST_TARGET_UNITS:
-                text = "".join(units[min(linked) : max(linked) + 1]).strip()
-                if not compiled(MARK).search(text):
-                    votes[key][text] += 1
-    return {key: _likeliest(texts) for key, texts in votes.items()}
-
-
-def _likeliest(votes: Counter[str]) -> str:
-    """Capitals that only open a sentence must neither split the vote nor win it."""
-    pooled = Counter[str]()
-    for text, count in votes.items():
-        pooled[text.lower()] += count
-    return max(votes, key=lambda text: (pooled[text.lower()], text.islower(), votes[text], text))
-
-
-def _keys_of(text: str) -> list[str]:
-    return list(map(unit_key, split_units(text)))
-
-
-def _is_word(unit: str) -> bool:
-    return any(map(str.isalnum, unit))

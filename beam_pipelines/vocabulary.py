@@ -61,7 +61,8 @@ def make_vocabulary(
         is_complete = not options.new_pieces and all(marker in old.ids for marker in markers)
         new = old if is_complete else grown(old, counts[side], options.new_pieces, markers)
         sides.append(less_rare_pieces(new, old.size))
-    return Vocabulary(sides[0], sides[-1], given.terms if given else (), languages, prefixes)
+    terms, translations = (given.terms, given.translations) if given else ((), ())
+    return Vocabulary(sides[0], sides[-1], terms, languages, prefixes, translations)
 
 
 def _learn(

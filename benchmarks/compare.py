@@ -19,6 +19,7 @@ COMPARISONS = (
     "glossary",
     "pair_filter",
     "domain",
+    "domain_variants",
     "memory",
     "low_resource",
     "survey",

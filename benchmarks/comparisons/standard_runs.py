@@ -8,6 +8,7 @@ from benchmarks.comparisons.lab import Lab
 MULTI30K_STEPS = {"transformer": 2214, "gnmt": 2689}
 SOFTWARE = "software-zh-vi"
 SOFTWARE_STEPS = 1100
+MONOLINGUAL_TERMS = "Prepare.term_translations = False"
 NO_ANNOTATION = ("Annotation.term_share = 0.0", "Annotation.placeholder_share = 0.0")
 
 

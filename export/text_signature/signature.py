@@ -12,7 +12,8 @@ import tensorflow as tf
 
 from export.text_signature import pieces
 from export.text_signature.arrays import equals, look_up, selected
-from export.text_signature.reading import INPUT_BYTES, read
+from export.text_signature.reading import INPUT_BYTES, Source, read
+from export.text_signature.terms import term_flags
 from export.text_signature.writing import write
 from tfnmt.runtime.trained import Trained
 from tfnmt.text.markers import SLOTS
@@ -20,6 +21,7 @@ from tfnmt.text.patterns import rewritten
 from tfnmt.text.rules.cutting import Cutter
 from tfnmt.text.rules.line_rules import LineRules
 from tfnmt.text.special_ids import END
+from tfnmt.text.term_flags import MAX_ENTRIES
 
 TEXT_INPUT = tf.TensorSpec([INPUT_BYTES], tf.uint8, "text")
 
@@ -34,8 +36,8 @@ class TextOutputs(NamedTuple):
 
 def why_not_served(run: Trained) -> str | None:
     """Why a run's export can have no `text` signature, or None if it can."""
-    if run.vocabulary.terms:
-        return "the model needs its dictionary's terms marked in the source"
+    if len(run.vocabulary.terms) > MAX_ENTRIES:
+        return f"the dictionary has more than {MAX_ENTRIES:,} terms"
     if run.search.copy_unknowns:
         return "the model copies unknown words from the source"
     return pieces.why_not_encodable(run.vocabulary.source)
@@ -46,27 +48,30 @@ def translate_text(text: tf.Tensor, run: Trained, search: Search) -> TextOutputs
     slot_names = [rewritten(slot, rules.writing_slots) for slot in SLOTS]
     source = read(text, run.vocabulary, slot_names)
     ids = pieces.encode(run.vocabulary.source, source.as_read)
-    ids, unfinished = _search_chunks(ids, source.has_letters, source.language, run, search)
+    flagged = ids + term_flags(run.vocabulary, source.as_read, ids) if run.vocabulary.terms else ids
+    ids, unfinished = _search_chunks(ids, flagged, source, run, search)
     translation, status = write(ids, unfinished, source, run, slot_names)
     return TextOutputs(translation, tf.reshape(source.status + status, [1]))
 
 
 def _search_chunks(
-    ids: tf.Tensor, wanted: tf.Tensor, language: tf.Tensor, run: Trained, search: Search
+    ids: tf.Tensor, flagged: tf.Tensor, source: Source, run: Trained, search: Search
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The translations of the chunks, with END around each; and 1 if one met its length cap.
 
     They are searched one at a time, so that a long text needs no more memory than a sentence.
     """
-    vocabulary, count = run.vocabulary, (tf.shape(ids)[0] - 1) * wanted
+    vocabulary, count = run.vocabulary, (tf.shape(ids)[0] - 1) * source.has_letters
     cutter = Cutter(vocabulary.source, run.max_source_length)
     prefixes = [vocabulary.language_ids(to) for to in vocabulary.languages or [None]]
     width = max(map(len, prefixes)) + 1
-    prefix = look_up(np.array([own + [0] * (width - len(own)) for own in prefixes]), language)
+    prefix = look_up(
+        np.array([own + [0] * (width - len(own)) for own in prefixes]), source.language
+    )
 
     def step(start: tf.Tensor, found: tf.Tensor, unfinished: tf.Tensor) -> tuple:
         end = _chunk_end(cutter, ids, start, count)
-        row = tf.concat([prefix, ids[start:end], [END]], 0)
+        row = tf.concat([prefix, flagged[start:end], [END]], 0)
         best = search(tf.reshape(selected(row, row), [1, -1]))
         unfinished = tf.maximum(unfinished, 1 - tf.reduce_max(equals(best, END)))
         return end, tf.concat([found, best, [END]], 0), unfinished

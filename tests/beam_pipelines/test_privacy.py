@@ -8,7 +8,9 @@ from beam_pipelines.prepare import prepare
 from tests.support.corpora import generated_pairs, write_pairs
 from tfnmt.commands.main import main
 from tfnmt.data.options import PrepareOptions
+from tfnmt.data.records import read_shard
 from tfnmt.files.corpus_files import CorpusFiles
+from tfnmt.text.term_flags import FIRST_ENTRY
 
 PLAIN = generated_pairs(400)
 DEV = [("Good morning.", "Guten Morgen.")]
@@ -73,6 +75,20 @@ def test_a_pair_counts_once_however_many_corpora_hold_it_in_either_direction(tmp
     check_pieces(vocabulary.source)
     assert any("kowalczyk" in term for term in vocabulary.terms)
     assert not re.search("zbig|qwyx|龘|жуков|ม", " ".join(vocabulary.terms))
+
+
+def test_a_found_dictionary_s_translations_hold_no_rare_word(tmp_path):
+    names = ["Zbigniewski", "Qwyxjq", "Xylander", "Ybbsitz", "Wrzesinski", "Vlastimil"]
+    signed = [
+        (f"{a} signer", f"{b} {name}") for (a, b), name in zip(PLAIN, names * 2, strict=False)
+    ]
+    options = {"dictionary_size": 1000, "term_translations": True}
+    data = prepared(tmp_path, [PLAIN + signed], **options)
+    vocabulary = data.vocabulary
+    found = dict(zip(vocabulary.terms, vocabulary.translations, strict=True))
+    assert (found["dog"], found["signer"]) == ("Hund", "")
+    record = next(r for r in read_shard(data.shards[0].path) if " dog " in r.source_text)
+    assert FIRST_ENTRY + vocabulary.terms.index("dog") in record.term_marks
 
 
 def test_terms_lists_rare_words_only_when_asked(tmp_path):

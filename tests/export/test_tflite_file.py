@@ -17,7 +17,7 @@ from hypothesis.extra.numpy import arrays
 from export import flatbuffer
 from export.int8 import quantize_rows
 from export.tflite import convert, write_tflite
-from tests.support.echo_model import EchoRun, small_vocabulary
+from tests.support.echo_model import EchoRun
 from tests.support.text_signature import text_client
 from tfnmt import Translator, UserError
 from tfnmt.runtime.backends.tflite_model import TfliteModel
@@ -112,14 +112,13 @@ def test_a_greedy_gnmt_has_the_text_signature_too(gnmt_run, tmp_path):
 
 
 def test_a_model_that_the_text_signature_cannot_serve_is_exported_without_it(path, tmp_path):
-    vocabulary = dataclasses.replace(small_vocabulary(), terms=("cat",))
     other = tmp_path / "model.tflite"
-    write_tflite(EchoRun(vocabulary, SearchOptions(beam=1)), other, int8=False)
+    write_tflite(EchoRun(search=SearchOptions(beam=1, copy_unknowns=True)), other, int8=False)
     served, unserved = (
         json.loads(zipfile.Path(p, "tfnmt.json").read_text()) for p in (path, other)
     )
     assert served["takes_text"] and not unserved["takes_text"]
-    assert "dictionary" in unserved["takes_no_text_because"]
+    assert "copies" in unserved["takes_no_text_because"]
     assert "text" not in Interpreter(str(other)).get_signature_list()
     assert Translator(other).translate(["the dog"]) == ["the dog"]
 

@@ -20,14 +20,18 @@ from tfnmt.models.catalogue import ARCHITECTURES, OPTIONAL_LAYERS
 from tfnmt.search.options import SearchOptions
 from tfnmt.search.translate import translate_ids
 from tfnmt.text.special_ids import END, START, TERM_FLAG
+from tfnmt.text.term_flags import FIRST_ENTRY, flag_of, unflagged
 
 OPTIONS = SearchOptions(
     beam=3, length_penalty=0.6, coverage_penalty=0.2, length_ratio=1.0, length_margin=2
 )
-SOURCES = [[5, 6, 7 + TERM_FLAG, 8 + TERM_FLAG, 9], [10], [11, 4, 12]]
+ENTRY = flag_of(FIRST_ENTRY)
+SOURCES = [[5, 6, 7 + TERM_FLAG, 8 + ENTRY, 9], [10], [11, 4, 12]]
 SOURCE_IDS = padded([[*source, END] for source in SOURCES])
 sentences = st.lists(st.integers(4, 19), min_size=1, max_size=4)
-sources = st.lists(st.integers(4, 19) | st.just(5 + TERM_FLAG), min_size=1, max_size=4)
+sources = st.lists(
+    st.integers(4, 19) | st.sampled_from([5 + TERM_FLAG, 6 + ENTRY]), min_size=1, max_size=4
+)
 few = settings(max_examples=3, deadline=None, derandomize=True)
 
 
@@ -42,8 +46,8 @@ def assert_close(actual, expected):
 
 def packed(sentences, length):
     features = {
-        "ids": [piece % TERM_FLAG for sentence in sentences for piece in sentence],
-        "terms": [piece // TERM_FLAG for sentence in sentences for piece in sentence],
+        "ids": [unflagged(piece)[0] for sentence in sentences for piece in sentence],
+        "terms": [unflagged(piece)[1] for sentence in sentences for piece in sentence],
         "positions": [position for sentence in sentences for position in range(len(sentence))],
         "segments": [number for number, sentence in enumerate(sentences, 1) for _ in sentence],
     }

@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -11,8 +12,10 @@ from tests.support.small_models import (
     teacher_forced,
 )
 from tfnmt.layers.embeddings import VocabularySizes
+from tfnmt.layers.noise import Noise
 from tfnmt.models.base import source_features
 from tfnmt.text.special_ids import END, START, TERM_FLAG
+from tfnmt.text.term_flags import FIRST_ENTRY, flag_of
 
 
 @pytest.mark.parametrize("kind", ["average", "highway", "gate", "linear"])
@@ -48,3 +51,45 @@ def test_an_ablation_takes_the_terms_out_of_its_own_side_only(ablation):
     assert any(
         "term_attention" in n and n.startswith("decoder") for n in model.named_weights()
     ) == (ablation == "terms_in_encoder")
+
+
+@pytest.mark.parametrize("ablation", [{}, {"terms_in_encoder": False}, {"terms_in_decoder": False}])
+def test_a_translation_is_read_and_an_entry_without_one_is_a_plain_term(ablation):
+    model = small_model("domain", **ablation)
+    plain, translated, untranslated, unknown = (
+        teacher_forced(model, [4, 5 + flag_of(mark)], [6])[0]
+        for mark in (1, FIRST_ENTRY, FIRST_ENTRY + 2, FIRST_ENTRY + 99)
+    )
+    close(plain, untranslated)
+    close(plain, unknown)
+    assert np.abs(plain - translated).max() > 0.01
+
+
+def test_dropout_hides_whole_translations_in_training_only():
+    layer = small_model("domain", translation_dropout=0.5).translations
+    marks = tf.fill([1, 3], FIRST_ENTRY)
+    whole = layer.pieces_of(marks, None).numpy()
+    drawn = [layer.pieces_of(marks, Noise(tf.constant(seed))).numpy() for seed in range(20)]
+    assert whole.all() and {pieces.sum() for pieces in drawn} == {0, whole.sum()}
+
+
+@pytest.mark.slow
+def test_it_learns_to_write_translations_that_training_never_showed():
+    """Every term is the same source piece, so only its entry tells its two target pieces."""
+    keras.utils.set_random_seed(1)
+    random = np.random.default_rng(0)
+    translations = random.integers(10, 100, (300, 2))
+    sizes = VocabularySizes(100, 100, True, term_translations=translations.tolist())
+    model = VARIANTS["domain"](sizes, width=32, decoder_layers=1, translation_dropout=0.0)
+
+    def pairs(entries):
+        count = len(entries)
+        words, (ends, starts) = random.integers(5, 10, count), np.full((2, count), [[END], [START]])
+        sources = np.stack([4 + flag_of(FIRST_ENTRY + entries), words, ends], 1)
+        targets = np.column_stack([starts, words, translations[entries], ends])
+        return {"source_ids": sources, "target_ids": targets[:, :-1]}, targets[:, 1:]
+
+    model.compile(keras.optimizers.Adam(0.01), jit_compile=False)
+    model.fit(*pairs(random.integers(200, size=32 * 80)), batch_size=32, verbose=0)
+    inputs, labels = pairs(np.arange(200, 300))
+    assert (np.argmax(model(inputs), 2) == labels).all(1).mean() > 0.9

@@ -15,6 +15,7 @@ import tensorflow as tf
 
 from tests.support.small_models import (
     PIECES,
+    TRANSLATIONS,
     VARIANTS,
     disturb,
     padded,
@@ -32,7 +33,7 @@ from tfnmt.models.transformer import Transformer
 from tfnmt.text.special_ids import END, START, TERM_FLAG
 
 ROOT = Path(__file__).parents[2]
-SIZES = VocabularySizes(len(PIECES), len(PIECES), True, PIECES, PIECES)
+SIZES = VocabularySizes(len(PIECES), len(PIECES), True, PIECES, PIECES, TRANSLATIONS)
 PAIRS = [([5, 6, 7 + TERM_FLAG, 8], [9, 10]), ([11], [4, 12, 13, 5])]
 LISTS = {
     "source_ids": [[*source, END] for source, _ in PAIRS],

@@ -98,11 +98,12 @@ PIECES = [
     "hai",
     "xy",
 ]
+TRANSLATIONS = [[9, 4, 10, 11, 12, 13, 14, 15], [6], []]  # of a dictionary's terms
 
 
 def small_model(variant, pieces=PIECES, **settings):
     keras.utils.set_random_seed(7)
-    sizes = VocabularySizes(len(pieces), len(pieces), True, pieces, pieces)
+    sizes = VocabularySizes(len(pieces), len(pieces), True, pieces, pieces, TRANSLATIONS)
     model = VARIANTS[variant](sizes, **settings)
     disturb(model)
     return model

@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--no-placeholders", "mask_placeholders", "train on tags and format fields as text"),
     ]:
         add(flag, dest=name, action="store_false", help=meaning)
+    add("--term-translations", action="store_true", help="the dictionary also has translations")
     add("--drop-misaligned", action="store_true", help="drop pairs by their alignment score")
     add("--monolingual", action="store_true", help="plain text, for a language model")
     parser.set_defaults(**dataclasses.asdict(PrepareOptions()))

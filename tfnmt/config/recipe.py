@@ -103,8 +103,9 @@ def reads_matches(bindings: Bindings) -> bool:
 def build_model(bindings: Bindings, vocabulary: Vocabulary) -> Model:
     """The model of a stored recipe, with its starting weights. The objective need not be known."""
     source, target = vocabulary.source, vocabulary.target
+    translations = [target.encode_term(text) if text else [] for text in vocabulary.translations]
     sizes = VocabularySizes(
-        source.size, target.size, vocabulary.shared, source.pieces, target.pieces
+        source.size, target.size, vocabulary.shared, source.pieces, target.pieces, translations
     )
     return _build(bindings, sizes)
 

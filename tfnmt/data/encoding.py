@@ -25,5 +25,6 @@ def encode_pair(
     tags = vocabulary.language_ids(language if vocabulary.is_multilingual else None)
     if pair[0].startswith(SYNTHETIC_LABEL):
         tags += vocabulary.source.encode(SYNTHETIC)[-1:]
-    positions = vocabulary.term_places(source, source_ids)
-    return Record(*pair, source_ids, target_ids, corpus, tags, positions)
+    record = Record(*pair, source_ids, target_ids, corpus, tags)
+    marks = vocabulary.term_marks(source, source_ids)
+    return record.with_source(source_ids, marks) if marks else record

@@ -35,6 +35,8 @@ class PrepareOptions:
     misaligned_caught: float = 0.95
     held_out_pairs: int = 1000  # without a dev set; never more than a twentieth of the corpus
     seed: int = 0  # decides the order of the pairs, and which are held out
+    # The dictionary keeps its translations; one that is found gets the aligner's.
+    term_translations: bool = False
 
     @property
     def kinds(self) -> tuple[str, str]:

@@ -1,14 +1,15 @@
 """A training pair as a tf.train.Example, and shards of them. Needs no TensorFlow."""
 
 import functools
+import itertools
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from tfnmt.data.tfrecord import read_tfrecords
-from tfnmt.text.special_ids import TERM_FLAG
+from tfnmt.text.term_flags import FIRST_ENTRY, flag_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,12 +23,19 @@ class Record:
     corpus: str = "0"
     tags: list[int] = field(default_factory=list)  # the ids that go before the source's
     term_places: list[int] = field(default_factory=list)  # in `source_ids`
+    # For each of those, its term's mark; but none if the dictionary has no translations.
+    term_marks: list[int] = field(default_factory=list)
+
+    def with_source(self, ids: list[int], marks: dict[int, int]) -> "Record":
+        """`marks` is by position."""
+        entries = [mark for mark in marks.values() if mark >= FIRST_ENTRY]
+        return replace(self, source_ids=ids, term_places=list(marks), term_marks=entries)
 
     def flagged_source(self) -> list[int]:
         """The source as a search takes it, but for END."""
         ids = self.source_ids.copy()
-        for position in self.term_places:
-            ids[position] += TERM_FLAG
+        for position, mark in itertools.zip_longest(self.term_places, self.term_marks, fillvalue=1):
+            ids[position] += flag_of(mark)
         return self.tags + ids
 
     def serialize(self) -> bytes:
@@ -37,6 +45,8 @@ class Record:
             features[name].bytes_list.value.append(getattr(self, name).encode())
         for name in ("source_ids", "target_ids", "tags", "term_places"):
             features[name].int64_list.value.extend(getattr(self, name))
+        if self.term_marks:  # Other data stays, byte for byte, what stored runs were trained on.
+            features["term_marks"].int64_list.value.extend(self.term_marks)
         return example.SerializeToString(deterministic=True)
 
     @classmethod
@@ -51,6 +61,7 @@ class Record:
             b"".join(features["corpus"].bytes_list.value).decode(),
             features["tags"].int64_list.value[:],
             features["term_places"].int64_list.value[:],
+            features["term_marks"].int64_list.value[:],
         )
 
 

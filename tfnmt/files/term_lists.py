@@ -1,5 +1,6 @@
-"""Reads bilingual glossaries, and monolingual dictionaries of terms."""
+"""Reads bilingual glossaries, and dictionaries of terms."""
 
+import contextlib
 import logging
 import os
 import re
@@ -12,6 +13,7 @@ from tfnmt.files.entry_files import EntryFiles
 from tfnmt.files.tables.reader import read_first_column, read_table
 from tfnmt.files.tables.spreadsheet import unguarded
 from tfnmt.text.encodings import Encoding
+from tfnmt.text.normalize import normalize
 from tfnmt.text.rules.glossary import Glossary
 from tfnmt.text.rules.term_matcher import MAX_TERM_CHARACTERS
 from tfnmt.text.units import term_key
@@ -87,6 +89,22 @@ def read_dictionary(
     if not keys - {""}:
         raise UserError(f"{path} holds no terms")
     return tuple(sorted(keys - {""}))
+
+
+def read_translations(
+    path: str | os.PathLike[str], languages: Languages | None = None, encoding: Encoding = None
+) -> dict[str, str]:
+    """For each key of `read_dictionary`, its first translation that has a letter, or ""."""
+    found = dict.fromkeys(read_dictionary(path, languages, encoding), "")
+    files = EntryFiles([os.fspath(path)], languages, encoding, alternatives=True)
+    with contextlib.suppress(UserError):  # A list of terms is no table of two sides.
+        pairs = [pair[:2] for pair in files.pairs(Counter(), languages)]
+        for sources, targets in pairs:
+            forms = [form for form in _forms(targets, sources) if any(map(str.isalpha, form))]
+            for key in map(term_key, _forms(sources, sources)):
+                if forms and found.get(key) == "":
+                    found[key] = normalize(forms[0][:MAX_TERM_CHARACTERS])
+    return found
 
 
 def _forms(cell: str, source: str) -> list[str]:

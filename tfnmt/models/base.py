@@ -9,11 +9,12 @@ import tensorflow as tf
 
 from tfnmt.layers.base import Layer
 from tfnmt.layers.noise import Noise
-from tfnmt.text.special_ids import PAD, TERM_FLAG
+from tfnmt.text.special_ids import PAD
+from tfnmt.text.term_flags import flag_of, unflagged
 
 # int32 `ids`, `positions` (from 0 in each sentence) and `segments` (0 on padding, else the
 # sentence's number in its row, from 1). Source features are [B, S]; target features [B, K, T].
-# A source also has `terms`, which is 1 on the pieces of the dictionary's terms.
+# A source also has `terms`, the marks of `term_flags`: above 0 on a dictionary's terms.
 Features = dict[str, tf.Tensor]
 
 _INPUTS = ("source_ids", "target_ids")
@@ -22,9 +23,9 @@ _INPUTS = ("source_ids", "target_ids")
 def source_features(ids: tf.Tensor) -> Features:
     """The features of one sentence a row, from ids [B, S] padded with PAD."""
     segments = tf.cast(ids > PAD, tf.int32)
-    terms = tf.cast(ids >= TERM_FLAG, tf.int32)
+    pieces, terms = unflagged(tf.cast(ids, tf.int32))
     return {
-        "ids": ids - terms * TERM_FLAG,
+        "ids": pieces,
         "positions": segments * tf.range(tf.shape(ids)[1]),
         "segments": segments,
         "terms": terms,
@@ -33,7 +34,7 @@ def source_features(ids: tf.Tensor) -> Features:
 
 def source_ids_of(source: Features) -> tf.Tensor:
     """The reverse of `source_features`."""
-    return source["ids"] + source["terms"] * TERM_FLAG
+    return source["ids"] + flag_of(source["terms"])
 
 
 class Model(Layer, keras.Model, abc.ABC):

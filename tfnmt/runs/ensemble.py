@@ -20,12 +20,16 @@ class EnsembleRun:
         sides = {
             (r.vocabulary.source, r.vocabulary.target, r.vocabulary.languages): r for r in runs
         }
-        if len(sides) > 1 or len({run.vocabulary.terms for run in runs} - {()}) > 1:
+        terms = {run.vocabulary.terms for run in runs} - {()}
+        translations = {run.vocabulary.translations for run in runs} - {()}
+        if max(len(sides), len(terms), len(translations)) > 1:
             raise UserError(
                 f"{' and '.join(str(run.folder) for run in runs)} have different vocabularies or "
                 "dictionaries; train an ensemble's runs on the same --data"
             )
-        self.vocabulary = max((run.vocabulary for run in runs), key=lambda v: len(v.terms))
+        self.vocabulary = max(
+            (run.vocabulary for run in runs), key=lambda v: len(v.terms) + len(v.translations)
+        )
         self.max_source_length = min(run.max_source_length for run in runs)
         self.profile = first.profile
         annotates = all(run.search.annotate_terms for run in runs)

@@ -11,13 +11,13 @@ from tfnmt.errors import UserError
 from tfnmt.text.languages import choose_language
 from tfnmt.text.markers import language_marker
 from tfnmt.text.rules.term_matcher import TermMatcher
+from tfnmt.text.term_flags import FIRST_ENTRY
 from tfnmt.text.tokenizers.tokenizer import Tokenizer
 from tfnmt.text.tokenizers.wordpieces import Wordpieces
 from tfnmt.text.tokenizers.words import Words
 
 SOURCE_FILE, TARGET_FILE = "source.model", "target.model"
-_TERMS_FILE, _LANGUAGES_FILE, _PREFIXES_FILE = "terms.txt", "languages.txt", "prefixes.txt"
-_LISTS = _TERMS_FILE, _LANGUAGES_FILE, _PREFIXES_FILE
+_LISTS = "terms.txt", "languages.txt", "prefixes.txt", "translations.txt"  # in the fields' order
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Vocabulary:
     # What a pretrained model reads in place of the first languages' markers: pieces, with spaces
     # between them, such as "▁translate ▁English ▁to ▁German :".
     prefixes: tuple[str, ...] = ()
+    translations: tuple[str, ...] = ()  # none, or one for each of `terms`, which may be empty
 
     @property
     def shared(self) -> bool:
@@ -54,18 +55,27 @@ class Vocabulary:
             return [self.source.ids[piece] for piece in self.prefixes[number].split(" ")]
         return [self.source.ids[language_marker(number)]] if self.is_multilingual else []
 
-    def term_places(self, text: str, ids: list[int]) -> list[int]:
-        """Which of a normalised source's `ids` hold some of a dictionary term."""
+    @functools.cached_property
+    def marks(self) -> dict[str, int]:
+        """Each term's, as `term_flags` has them."""
+        numbered = enumerate(self.terms, FIRST_ENTRY)
+        return {term: mark if self.translations else 1 for mark, term in numbered}
+
+    def term_marks(self, text: str, ids: list[int]) -> dict[int, int]:
+        """By position, for those of a normalised source's `ids` that hold some of a term.
+
+        A piece that holds some of two terms belongs to the second.
+        """
         if not self.terms:
-            return []
+            return {}
         ends = self.source.piece_ends(text, ids)
-        return sorted(
-            {position for term in self._matcher.find(text) for position in term.pieces(ends)}
-        )
+        found = self._matcher.find(text)
+        return {position: self.marks[term.key] for term in found for position in term.pieces(ends)}
 
     def files(self) -> dict[str, bytes]:
         """The content of each file, by its name."""
-        lists = dict(zip(_LISTS, (self.terms, self.languages, self.prefixes), strict=True))
+        fields = self.terms, self.languages, self.prefixes, self.translations
+        lists = dict(zip(_LISTS, fields, strict=True))
         return {
             SOURCE_FILE: self.source.model,
             TARGET_FILE: self.target.model,
@@ -77,11 +87,11 @@ class Vocabulary:
         """Without a file of its own, the target shares the source's."""
         source = open_tokenizer(files[SOURCE_FILE])
         target = files.get(TARGET_FILE, source.model)
-        terms, languages, prefixes = (
+        lists = (
             tuple(files[name].decode().split("\n")) if name in files else () for name in _LISTS
         )
         shared = target == source.model
-        return cls(source, source if shared else open_tokenizer(target), terms, languages, prefixes)
+        return cls(source, source if shared else open_tokenizer(target), *lists)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         Path(folder).mkdir(parents=True, exist_ok=True)

@@ -40,6 +40,7 @@ class Corpus(NamedTuple):
     description: str  # for messages
     identity: str  # changes with the content, and not with the place
     data: PreparedData | Prepare
+    translations: tuple[str, ...] = ()  # of its dictionary; `identity` leaves them out
 
 
 def prepared_corpus(data: PreparedData) -> Corpus:
@@ -69,7 +70,7 @@ def text_corpus(
     dev: Sequence["CorpusFiles"],
     encoding: Encoding,
     vocabulary: Vocabulary | None,
-    terms: tuple[str, ...],
+    terms: dict[str, str],
     beam_options: Sequence[str],
 ) -> Corpus:
     """Files that are yet to be prepared. `vocabulary` overrides that of a run to start from."""
@@ -86,7 +87,7 @@ def text_corpus(
             dataclasses.replace(recipe.prepare, new_pieces=0) if own else recipe.prepare,
             encoding=encoding,
             vocabulary=own or vocabulary or inherited,
-            terms=terms,
+            terms=None if own else terms,
             beam_options=beam_options,
             store_declared=own is None or bool(own.languages),
         )
@@ -94,7 +95,12 @@ def text_corpus(
     files = BeamFiles(beam_options)
     # Runs store a hash of this list, so an option that is not used must add nothing to it.
     general = encoding.general if isinstance(encoding, Encodings) else encoding
-    identity: list[object] = [len(train), general, terms, vocabulary and vocabulary.fingerprint]
+    identity: list[object] = [
+        len(train),
+        general,
+        tuple(terms),
+        vocabulary and vocabulary.fingerprint,
+    ]
     for corpus in (*train, *dev):
         paths = corpus.file_names(files)
         identity.append(([_digest(path, files) for path in paths], corpus.languages, corpus.weight))
@@ -110,7 +116,11 @@ def text_corpus(
         for name in ([corpus.name] if isinstance(corpus, Sentences) else corpus.paths[:2])
     ]
     return Corpus(
-        label, ", ".join(names), hashlib.sha256(ascii(identity).encode()).hexdigest(), prepare_files
+        label,
+        ", ".join(names),
+        hashlib.sha256(ascii(identity).encode()).hexdigest(),
+        prepare_files,
+        tuple(terms.values()),
     )
 
 
@@ -125,10 +135,11 @@ def vocabulary_in(folder: PathLike | None, beam_options: Sequence[str]) -> Vocab
 
 def dictionary_in(
     file: PathLike | None, train: Sequence["CorpusFiles"], encoding: Encoding
-) -> tuple[str, ...]:
-    from tfnmt.files.term_lists import read_dictionary
+) -> dict[str, str]:
+    """Each term's translation or "", by its key and in their order."""
+    from tfnmt.files.term_lists import read_translations
 
-    return read_dictionary(os.fspath(file), train[0].languages, encoding) if file else ()
+    return read_translations(os.fspath(file), train[0].languages, encoding) if file else {}
 
 
 def sample_corpus(beam_options: Sequence[str]) -> Corpus:

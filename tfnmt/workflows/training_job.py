@@ -198,6 +198,8 @@ class TrainingJob:
                 f"another corpus: the text of {corpus.description} is not what "
                 f"{run.manifest['corpus']['description']} held",
             )
+        if len({corpus.translations, run.vocabulary.translations} - {()}) > 1:
+            raise other_run_error(run, "another dictionary: the terms' translations differ")
         if (run.folder / run.manifest["data"]).is_dir():
             return run.prepared_data()
         return corpus.data(

@@ -221,6 +221,6 @@ def test_a_changed_number_is_what_the_text_rules_call_one(dictate, shared, own):
 
 
 def test_what_the_graph_cannot_serve_is_named():
-    vocabulary = dataclasses.replace(small_vocabulary(), terms=("dog",))
+    vocabulary = dataclasses.replace(small_vocabulary(), terms=tuple(map(str, range(32_001))))
     assert "dictionary" in why_not_served(EchoRun(vocabulary))
     assert "copies" in why_not_served(EchoRun(search=SearchOptions(copy_unknowns=True)))

@@ -14,7 +14,7 @@ from tfnmt.errors import UserError
 from tfnmt.files.catalogue import LocalFiles
 from tfnmt.files.corpus_files import CorpusFiles
 from tfnmt.files.tables.spreadsheet import write_tsv
-from tfnmt.files.term_lists import read_dictionary, read_glossary
+from tfnmt.files.term_lists import read_dictionary, read_glossary, read_translations
 
 PAIRS = [("A dog, a fox.", "Ein Hund; ein Fuchs."), ('Say "hi".', "Sag „hallo“."), ("no", "nein")]
 
@@ -159,3 +159,18 @@ def test_what_we_write_stays_text_in_a_spreadsheet_and_reads_back_the_same(tmp_p
 def test_a_dictionary_is_a_list_or_a_table_s_first_column(tmp_path, content):
     (tmp_path / "terms.txt").write_text(content)
     assert read_dictionary(tmp_path / "terms.txt") == ("dog", "hot dog")
+    assert list(read_translations(tmp_path / "terms.txt")) == ["dog", "hot dog"]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("dog\nfox\n", ["", ""]),
+        ("term\ttranslation\tscore\nFox\t\t2\ndog\tHund|Hunde\t1\ndog\tKöter\t1\n", ["Hund", ""]),
+        ("dog\t3.5\nfox\t2.5\n", ["", ""]),
+    ],
+)
+def test_a_dictionary_s_term_has_its_first_translation_or_none(tmp_path, content, expected):
+    (tmp_path / "terms.tsv").write_text(content, encoding="utf-8")
+    found = read_translations(tmp_path / "terms.tsv")
+    assert list(found.items()) == list(zip(["dog", "fox"], expected, strict=True))

@@ -98,7 +98,8 @@ def test_matching_takes_the_longest_term_ignores_case_and_keeps_to_whole_words(t
 @functools.cache
 def makers_of(kind):
     tokenizer = tokenizer_of(kind)
-    vocabulary = Vocabulary(tokenizer, tokenizer, tuple(sorted(map(term_key, TERMS))))
+    keys = tuple(sorted(map(term_key, TERMS)))
+    vocabulary = Vocabulary(tokenizer, tokenizer, keys, translations=keys * (kind != KINDS[-1]))
     options = SearchOptions(copy_unknowns=True, annotate_terms=True)
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)] * 2, autograph=False)

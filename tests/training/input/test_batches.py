@@ -12,7 +12,8 @@ from tfnmt.data.prepared import CorpusMetadata, Shard
 from tfnmt.data.records import Record, read_shard
 from tfnmt.data.tfrecord import frame_tfrecord
 from tfnmt.errors import UserError
-from tfnmt.text.special_ids import END, START, TERM_FLAG
+from tfnmt.text.special_ids import END, START
+from tfnmt.text.term_flags import flag_of
 from tfnmt.training.input.batches import BatchStream, Position
 from tfnmt.training.input.mixing import Mixture, Worker
 
@@ -45,7 +46,7 @@ def epoch_pairs(stream, epoch):
                 left, right = source["segments"][row] == segment, target["segments"][row] == segment
                 assert source["positions"][row, left].tolist() == list(range(left.sum()))
                 assert target["positions"][row, right].tolist() == list(range(right.sum()))
-                *source_ids, end = (source["ids"] + TERM_FLAG * source["terms"])[row, left].tolist()
+                *source_ids, end = (source["ids"] + flag_of(source["terms"]))[row, left].tolist()
                 start, *target_ids = target["ids"][row, right].tolist()
                 assert (start, end) == (START, END)
                 assert labels[row, right].tolist() == [*target_ids, END]
@@ -61,15 +62,21 @@ def test_each_epoch_holds_every_pair_once_in_a_new_order(three_shards, records, 
     assert all(rows % 2 == 0 for rows in stream.shapes.values())
 
 
-def test_tags_and_terms_come_as_a_record_gives_them(sample_data, records, tmp_path):
+@pytest.mark.parametrize("translated", [False, True])
+def test_tags_and_terms_come_as_a_record_gives_them(sample_data, records, tmp_path, translated):
     records = [
         dataclasses.replace(
-            r, tags=[7, 8][: n % 3], term_places=[0, len(r.source_ids) - 1][n % 4 :]
+            r,
+            tags=[7, 8][: n % 3],
+            term_places=[0, len(r.source_ids) - 1][n % 4 :],
+            term_marks=[2 + n, 9][n % 4 :] * translated,
         )
         for n, r in enumerate(records)
     ]
     (tmp_path / "shard").write_bytes(b"".join(frame_tfrecord(r.serialize()) for r in records))
     data = dataclasses.replace(sample_data, shards=[Shard(tmp_path / "shard", len(records))])
+    vocabulary = dataclasses.replace(data.vocabulary, translations=("a",) * translated)
+    data = dataclasses.replace(data, vocabulary=vocabulary)
     found = epoch_pairs(BatchStream(data, Training(row_lengths=(64,)), True, 1), 0)
     assert sorted(found) == sorted((r.flagged_source(), r.target_ids) for r in records)
 

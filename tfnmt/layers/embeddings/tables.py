@@ -25,6 +25,7 @@ class VocabularySizes(NamedTuple):
         shared: whether an id means the same piece on both sides.
         source_pieces: each source piece's text, for the layers that read spellings.
         target_pieces: each target piece's.
+        term_translations: the target ids of each dictionary term's translation, if it has them.
     """
 
     source: int
@@ -32,6 +33,7 @@ class VocabularySizes(NamedTuple):
     shared: bool
     source_pieces: Sequence[str] = ()
     target_pieces: Sequence[str] = ()
+    term_translations: Sequence[Sequence[int]] = ()
 
     def get_config(self) -> dict[str, object]:
         return self._asdict()

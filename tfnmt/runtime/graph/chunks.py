@@ -11,7 +11,7 @@ from tfnmt.runtime.python.chunks import CLOSING_ORDER, OPENING_ORDER, ORDERS, PI
 from tfnmt.search.options import SearchOptions
 from tfnmt.text.markers import TERM_CLOSE, TERM_OPEN, TERM_TARGET
 from tfnmt.text.rules.cutting import Cutter
-from tfnmt.text.special_ids import TERM_FLAG
+from tfnmt.text.term_flags import flag_of
 from tfnmt.text.vocabulary import Vocabulary
 
 
@@ -66,7 +66,9 @@ class GraphChunker:
             matches = graph_terms.find_terms(units, tf.constant(self._vocabulary.terms))
             first, last = _pieces_of(matches, units, ends)
             is_flagged = graph_terms.is_inside(tf.size(ids), first, last + 1)
-            ids += TERM_FLAG * tf.cast(is_flagged, tf.int32)
+            flags = tf.gather(list(map(flag_of, self._vocabulary.marks.values())), matches.key)
+            latest = tf.searchsorted(first, tf.range(tf.size(ids)), "right")
+            ids += tf.gather(tf.pad(flags, [[1, 0]]), latest) * tf.cast(is_flagged, tf.int32)
 
         items, terms = [_Items(tf.range(tf.size(ids)), PIECE_ORDER, ids)], None
         if (tags := self.tags(tf.gather(to, tf.gather(lines, sentence)))) is not None:

@@ -10,7 +10,8 @@ from tfnmt.text.parallel import Pair
 from tfnmt.text.rules.cutting import Cutter
 from tfnmt.text.rules.glossary import Glossary
 from tfnmt.text.rules.match_texts import MAX_MATCH_PIECES
-from tfnmt.text.special_ids import END, TERM_FLAG
+from tfnmt.text.special_ids import END
+from tfnmt.text.term_flags import flag_of
 from tfnmt.text.units import SPACES, byte_ends, split_units
 from tfnmt.text.vocabulary import Vocabulary
 
@@ -43,7 +44,7 @@ class Chunker:
             return [Chunk(tags + own, own, [], []) for own in self._cutter.cut(ids)]
 
         ends = vocabulary.source.piece_ends(sentence, ids)
-        flagged = set(vocabulary.term_places(sentence, ids))
+        flags = {at: flag_of(mark) for at, mark in vocabulary.term_marks(sentence, ids).items()}
         units = split_units(sentence)
         unit_ends = byte_ends(units)
         words = [units[bisect.bisect_left(unit_ends, end)].lstrip(SPACES) for end in ends]
@@ -53,7 +54,7 @@ class Chunker:
             stop, terms = start + len(own), []
             items = [(ORDERS * start + TAG_ORDER, tag, "") for tag in tags]
             items += (
-                (ORDERS * at + PIECE_ORDER, ids[at] + TERM_FLAG * (at in flagged), words[at])
+                (ORDERS * at + PIECE_ORDER, ids[at] + flags.get(at, 0), words[at])
                 for at in range(start, stop)
             )
             while waiting and waiting[-1][0].start < stop:

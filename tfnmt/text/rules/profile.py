@@ -106,7 +106,8 @@ class CorpusProfile:
     def of_json(cls, stored: dict[str, Any]) -> "CorpusProfile":
         given = {k: v for k, v in stored.get("thresholds", {}).items() if hasattr(Thresholds, k)}
         lexicon = stored.get("lexicon") and Lexicon(**stored["lexicon"])
-        profile = cls(**stored | {"thresholds": Thresholds(**given), "lexicon": lexicon})
+        stored = stored | {"thresholds": Thresholds(**given), "lexicon": lexicon}
+        profile = cls(**stored)
         scripts = tuple(script for script in _SCRIPTS.split() if script in profile.scripts)
         return dataclasses.replace(
             profile, scripts=scripts, number_words=tuple(profile.number_words)

@@ -16,6 +16,7 @@ from tfnmt.data.alignment.folder import Link
 from tfnmt.text.markers import SLOTS, TERM_CLOSE, TERM_OPEN, TERM_TARGET
 from tfnmt.text.patterns import UNSPACED, compiled
 from tfnmt.text.special_ids import TERM_FLAG
+from tfnmt.text.term_flags import unflagged
 from tfnmt.text.tokenizers.tokenizer import Tokenizer
 from tfnmt.text.vocabulary import Vocabulary
 
@@ -83,7 +84,7 @@ class Annotator:
         self, source: Ids, target: Ids, links: list[Link], terms: bool, random: np.random.Generator
     ) -> tuple[Ids, Ids]:
         """`source` may have flags, and no tags. A pair with no clean span stays as it is."""
-        plain = [piece % TERM_FLAG for piece in source]
+        plain = [piece if piece < TERM_FLAG else unflagged(piece)[0] for piece in source]
         if not terms and not self._slots.isdisjoint(plain):
             return source, target
         spans: list[_Span] = []
@@ -158,7 +159,7 @@ class Annotator:
         kind = bisect.bisect(_KIND_CHANCES, random.random())
 
         def rewritten(side: _Side, ids: Ids) -> Ids:
-            spaced = side.is_spaced[ids[0] % TERM_FLAG]
+            spaced = side.is_spaced[unflagged(ids[0])[0]]
             if kind == 0:
                 return side.slot(number, spaced)
             if kind == 1:

@@ -12,7 +12,8 @@ from tfnmt.data.matches import StoredMatches
 from tfnmt.data.prepared import PreparedData
 from tfnmt.models.matches import prefixed
 from tfnmt.text.rules.memory_index import MATCHES
-from tfnmt.text.special_ids import END, START, TERM_FLAG
+from tfnmt.text.special_ids import END, START
+from tfnmt.text.term_flags import unflagged
 from tfnmt.training.input.examples import ExampleMaker, Examples, Sentences
 from tfnmt.training.input.mixing import Mixture, Worker
 from tfnmt.training.input.packing import Layout, Row, bucket_lengths, lay_out, packed_row_lengths
@@ -114,7 +115,7 @@ def fill_batch(
     counts = np.fromiter(map(len, rows), int)
     numbers = np.fromiter(itertools.chain.from_iterable(rows), int)
     source, target = (_features(side, numbers, counts, shape) for side in examples[:2])
-    source["terms"], source["ids"] = np.divmod(source["ids"], TERM_FLAG)
+    source["ids"], source["terms"] = unflagged(source["ids"])
     labels = target["ids"]
     target["ids"] = np.where(target["positions"], np.roll(labels, 1), START)
     target["ids"] *= target["segments"] > 0

@@ -1,6 +1,5 @@
 """From stored records to one round's examples: cut into pieces anew, and annotated."""
 
-import dataclasses
 import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +12,8 @@ from tfnmt.data.alignment.folder import Link, parse_links
 from tfnmt.data.encoding import model_texts
 from tfnmt.data.prepared import PreparedData
 from tfnmt.data.records import Record, read_serialized
-from tfnmt.text.special_ids import END, TERM_FLAG
+from tfnmt.text.special_ids import END
+from tfnmt.text.term_flags import flag_of
 from tfnmt.training.input.annotation import Annotator, Ids
 from tfnmt.training.input.mixing import Drawn
 
@@ -95,7 +95,10 @@ class ExampleMaker:
         sources, targets, tags, terms = _features(
             [record for record, _, _ in drawn], "source_ids", target, "tags", "term_places"
         )
-        sources.ids[np.repeat(sources.starts, terms.lengths) + terms.ids] += TERM_FLAG
+        flags = flag_of(1)
+        if self._data.vocabulary.translations:
+            flags = flag_of(_features([record for record, _, _ in drawn], "term_marks")[0].ids)
+        sources.ids[np.repeat(sources.starts, terms.lengths) + terms.ids] += flags
         tagged = np.insert(sources.ids, np.repeat(sources.starts, tags.lengths), tags.ids)
         sources = Sentences(tagged, tags.lengths + sources.lengths)
         matches = b"".join(own for _, _, own in drawn)
@@ -116,9 +119,7 @@ class ExampleMaker:
             [target for _, target in texts], self._sampling, seeds[1]
         )
         flagged = [
-            dataclasses.replace(
-                record, source_ids=ids, term_places=vocabulary.term_places(text, ids)
-            ).flagged_source()
+            record.with_source(ids, vocabulary.term_marks(text, ids)).flagged_source()
             for record, (text, _), ids in zip(records, texts, sources, strict=True)
         ]
         return list(zip(flagged, sources if self._data.is_monolingual else targets, strict=True))
