@@ -16,6 +16,8 @@ from tfnmt.text.rules.glossary import Glossary
 from tfnmt.text.rules.line_rules import CONTROLS, PLAIN_LINE, TRIMMING, LineRules
 from tfnmt.text.rules.placeholder_syntax import WRAPPED
 
+_LONGEST_PLAIN = 2000  # Failing to match a far longer line costs more than the shortcut saves.
+
 
 class Segment(NamedTuple):
     text: str  # with its placeholders wrapped
@@ -55,7 +57,7 @@ def split_line(
     """A line has at least one segment."""
     line = composed(line)
     names = rules.names if options.protect_placeholders else None
-    is_plain = not glossary and compiled(PLAIN_LINE).fullmatch(line)
+    is_plain = not glossary and len(line) < _LONGEST_PLAIN and compiled(PLAIN_LINE).fullmatch(line)
     if is_plain and not holds(line, rules.unusual) and not (names and names.may_be_in(line)):
         return [Segment(line, True)]
     line = rewritten(line, [*CONTROLS, *TRIMMING]).rstrip(" \t\n")

@@ -32,17 +32,17 @@ def _wrapped(kinds: str) -> str:
     return f"(?:[{kinds}][^{HELD_END}]*{HELD_END})"
 
 
-_TAGS = _wrapped(MARKUP + OPENER + CLOSER)
 # Neighbours with nothing between them share a slot.
 NEIGHBOURS = f"{_wrapped(VALUE + ADDRESS + MARKUP + OPENER + CLOSER)}+|{_wrapped(SPACER + BLOCK)}+"
 # What stands for a held text: the mark of the first of these that it is as a whole, else VALUE.
+_IN_TAGS, _REST = f"[^{VALUE}{ADDRESS}{SPACER}{BLOCK}]*", f"[^{MARK[1:]}*"
 KINDS = [
-    (OPENER, f"{_TAGS}*{_wrapped(OPENER)}"),
-    (CLOSER, f"{_wrapped(CLOSER)}{_TAGS}*"),
-    (MARKUP, f"{_TAGS}+"),
-    (ADDRESS, _wrapped(ADDRESS)),
-    (BLOCK, _wrapped(BLOCK)),
-    (SPACER, f"{_wrapped(SPACER + BLOCK)}+"),
+    (OPENER, _IN_TAGS + OPENER + _REST),
+    (CLOSER, CLOSER + _IN_TAGS),
+    (MARKUP, _IN_TAGS),
+    (ADDRESS, ADDRESS + _REST),
+    (BLOCK, BLOCK + _REST),
+    (SPACER, f"[^{VALUE}{ADDRESS}{MARKUP}{OPENER}{CLOSER}]*"),
 ]
 # What a model may make up beside its slots.
 INVENTED = f"{syntax.TAG}|{syntax.URL}|{syntax.FIELD}"
@@ -128,4 +128,8 @@ def _without_unmatched(wrapped: str, other: str) -> str:
 
 
 def mark_of(held: str) -> str:
-    return next((mark for mark, pattern in KINDS if compiled(pattern).fullmatch(held)), VALUE)
+    marks = compiled(MARK).findall(held)
+    if len(marks) > 2:  # No more counts, and `regex` backtracks over a long run in quadratic time.
+        marks[1:-1] = set(marks)
+    outline = "".join(marks)
+    return next((mark for mark, pattern in KINDS if compiled(pattern).fullmatch(outline)), VALUE)
