@@ -106,7 +106,8 @@ def makers_of(kind):
     def in_graph(texts, glossaries):
         maker = GraphChunker(vocabulary, options, Cutter(tokenizer, 12))
         table, _ = read_glossaries(glossaries)
-        chunks = maker.chunks(texts, tf.range(tf.size(texts)), None, table)
+        lines = tf.range(tf.size(texts))
+        chunks = maker.chunks(texts, lines, tf.zeros_like(lines), table)
         return chunks.ids, chunks.terms, chunks.words
 
     return vocabulary, Chunker(vocabulary, options, 12), in_graph
