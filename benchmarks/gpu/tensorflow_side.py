@@ -53,7 +53,7 @@ class OurStep:
         devices = choose_devices(recipe.training)
         self.precision = devices.hardware.product_type
         side = SimpleNamespace(size=200 if quick else recipe.prepare.vocabulary_size, pieces=())
-        vocabulary = SimpleNamespace(source=side, target=side, shared=True)
+        vocabulary = SimpleNamespace(source=side, target=side, shared=True, translations=())
         data: Any = SimpleNamespace(vocabulary=vocabulary, shards=[])
         self.model, self._objective = recipe.build_model(data.vocabulary), recipe.objective
         self._objective.adapt(self.model, data)

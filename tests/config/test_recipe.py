@@ -15,7 +15,7 @@ TRANSFORMER = "Recipe.model = @Transformer"
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.name)
 def test_a_recipe_resolves_from_any_folder_and_survives_storing(config, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    earlier_run = [TRANSFORMER] * (config.stem in ("adapt", "finetune", "rl"))
+    earlier_run = [TRANSFORMER] * (config.stem in ("adapt", "finetune", "memory", "rl"))
     recipe = Recipe(read_bindings([f"configs/{config.name}"], earlier_run))
     Path("stored.gin").write_text(format_bindings(recipe.bindings))
     assert read_bindings(["stored.gin"]) == recipe.bindings

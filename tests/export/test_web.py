@@ -142,14 +142,14 @@ def test_the_page_finds_the_names_that_tfnmt_does(folder, pairs, monkeypatch):
     monkeypatch.setattr("export.web.TfliteModel", lambda _: model)
     shutil.rmtree(folder / "litert")
     write_page(folder, {})
-    lines = [f"The {line} runs" for line in random_lines(random.Random(0), 200)]
+    lines = [f"The {line} runs" for line in random_lines(random.Random(0), 200) if "&" not in line]
     # Each sentence is answered only if the model reads it as it would in tfnmt.
     rules, answers = LineRules(model.profile), {}
     for segment in (s for line in lines for s in split_line(line, rules, model.options)):
         answers[" " + re.sub(WRAPPED, "{}", segment.text)] = {"translation": "✓", "status": 0}
     texts = [s["text"] for segments in page_segments(folder, lines, answers) for s in segments]
     assert "✓" in texts
-    assert not [text for text in texts if "⟦" in text and "The" in text and "&" not in text]
+    assert not [text for text in texts if "⟦" in text and "The" in text]
 
 
 @needs_node
