@@ -19,7 +19,7 @@ MODEL, PREFIX = "google-t5/t5-small", "translate English to German: "
 ROWS = "imported", "ctranslate2", "steps", "hour", "catalogues", "student"
 _WORKER = Path(__file__).parent / "workers" / "ctranslate2_t5.py"
 CATALOGUES = "/usr/share/locale/de/LC_MESSAGES"
-_STUDENT_STEPS = 3000
+_STUDENT_STEPS = 2214
 # An hour is several epochs.
 _LONG_RUN = ["Transformer.dropout = 0.1", "CrossEntropy.label_smoothing = 0.1"]
 
@@ -68,17 +68,17 @@ def _runs(row: str, arguments: argparse.Namespace) -> dict[str, Path]:
             tfnmt.Run.train(f"configs/{config}.gin", folder=work / name, export=False, **options)  # type: ignore[arg-type]
         return work / name
 
-    if row == "hour":
-        minutes = None if arguments.quick else 60
-        return {row: trained(row, "finetune", init_from=imported, minutes=minutes, bind=_LONG_RUN)}
+    if row == "steps":
+        return {row: trained(row, "finetune", 300, init_from=imported)}
     if row == "catalogues":
         text = {"train": CATALOGUES, "dev": None, "languages": (SOURCE, TARGET)}
-        return {row: trained(row, "finetune", 1000, init_from=imported, **text)}
-    teacher = trained("steps", "finetune", 300, init_from=imported)
-    if row == "steps":
+        return {row: trained(row, "finetune", 600, init_from=imported, **text)}
+    minutes = None if arguments.quick else 60
+    teacher = trained("hour", "finetune", init_from=imported, minutes=minutes, bind=_LONG_RUN)
+    if row == "hour":
         return {row: teacher}
-    steps = 2 if arguments.quick else _STUDENT_STEPS
-    tfnmt.distill(teacher, text=train[0], steps=steps, folder=work / row, export=False)
+    steps, bind = 2 if arguments.quick else _STUDENT_STEPS, ["Distillation.beam = 2"]
+    tfnmt.distill(teacher, text=train[0], steps=steps, bind=bind, folder=work / row, export=False)
     return {row: work / row, "on_references": trained("on_references", "student", steps)}
 
 
