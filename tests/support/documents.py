@@ -39,6 +39,9 @@ class FakeTranslator:
         self.asked += [(line, to) for line in lines]
         return list(map(self.function, lines))
 
+    def memory_for(self, to):
+        return None
+
     def stream_reviews(self, lines, live, to):
         return (Review(text, 0, (), 0) for text in self.translate(lines, to))
 
